@@ -1,0 +1,1 @@
+"""Timings and accuracy beside other tools. Run `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""Library entry points: one module for each command."""

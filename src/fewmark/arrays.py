@@ -1,0 +1,10 @@
+"""Names for array types in signatures."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.integer[Any]]

@@ -1,0 +1,1 @@
+"""Compiled and vectorised routines that take arrays and return arrays."""

@@ -1,0 +1,25 @@
+"""Compiler options for every kernel."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+Function = Callable[..., Any]
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
+    def compile_on_first_call(function: Function) -> Function:
+        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        try:
+            compiled.enable_caching()  # beside the source, or in the user's cache folder
+        except RuntimeError:
+            return compiled  # neither can be written, so each process compiles for itself
+        return compiled
+
+    return compile_on_first_call
+
+
+kernel = _compiler()
+# Lets sums be reordered so that they vectorise; NaN and infinity keep their meaning.
+vector_kernel = _compiler(fastmath={"reassoc", "contract", "nsz", "arcp"})

@@ -1,0 +1,1 @@
+"""Ranking candidate disease genes on a network."""

@@ -1,0 +1,1 @@
+"""Classifiers that take the features they are given."""

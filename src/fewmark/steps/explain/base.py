@@ -1,0 +1,92 @@
+"""What an explainer is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from fewmark.arrays import Array, Floats, Indices
+from fewmark.data.view import View
+from fewmark.steps.base import Step
+
+if TYPE_CHECKING:
+    from fewmark.data.knowledge import Annotation, GeneSets
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What the user brought besides the cohort. `targets` has the columns `mirna` and `gene`."""
+
+    annotation: Annotation | None = None
+    gene_sets: GeneSets | None = None
+    targets: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class FittedCandidate:
+    """A ranker × a classifier at its `best` or `compact` size, fitted on all training samples.
+
+    Attributes
+    ----------
+    name : such as `lasso-tree-compact`.
+    markers : its panel, best first, as positions in `FinalFit.features`.
+    model : the fitted classifier, or None if no marker was found.
+    X, feature_names : the classifier's input for the training samples, without resampling.
+    feature_markers : the markers behind each input column, one row each (two for a pair).
+    held_out : `sample`, `fold`, `label`, `predicted`, `confidence` and `vote_margin` (the gap between the
+        classifier's own two highest probabilities), from the same procedure run inside the folds.
+    """
+
+    name: str
+    ranker: str
+    classifier: str
+    choice: str
+    markers: Indices
+    model: Any
+    X: Floats
+    feature_names: list[str]
+    feature_markers: Indices
+    held_out: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class FinalFit:
+    """The study's last fit.
+
+    Attributes
+    ----------
+    X : training samples × `features`, logged where the scale asks for it, with missing values filled.
+    features : every marker that could have been chosen.
+    samples, labels : the training samples' sheet and class names; `label` names that column.
+    screened : the markers that passed the recipe's `prepare` steps, as positions in `features`.
+    relevant : those that a test of relevance (Boruta) confirmed, if the recipe has one.
+    chosen : the candidate that is saved as `model.fewmark`; it is among `candidates`.
+    """
+
+    X: View
+    features: pd.Index
+    samples: pd.DataFrame
+    label: str
+    labels: Array
+    screened: Indices
+    relevant: Indices | None
+    chosen: FittedCandidate
+    candidates: list[FittedCandidate]
+    knowledge: Knowledge
+
+
+@dataclass
+class Explanation:
+    """Tables, saved as `NAME.tsv`, and plain facts for `summary.json`."""
+
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+class Explainer(Step):
+    """Supply `explain`, which returns an empty explanation where it does not apply."""
+
+    def explain(self, fit: FinalFit) -> Explanation:
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Classifiers on within-sample comparisons."""

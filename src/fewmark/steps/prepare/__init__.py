@@ -1,0 +1,1 @@
+"""Steps that normalise, impute and resample."""

@@ -1,0 +1,1 @@
+"""Rankers that weigh features jointly."""

@@ -1,0 +1,1 @@
+"""Recipe × cohort × folds: the only code that sees held-out labels."""

@@ -1,0 +1,33 @@
+"""How many threads to use, and a map over them."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from joblib import cpu_count
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+@cache
+def usable_cores() -> int:
+    """The cores that this process may use, within its affinity mask and cgroup quota."""
+    return int(cpu_count())
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """scikit-learn's convention: None is one thread, -1 every core, -2 all but one."""
+    if not n_jobs:
+        return 1
+    return n_jobs if n_jobs > 0 else max(1, usable_cores() + 1 + n_jobs)
+
+
+def thread_map(work: Callable[[Item], Outcome], items: Iterable[Item], n_jobs: int | None) -> list[Outcome]:
+    """`work` on each item, in the items' order."""
+    threads = thread_count(n_jobs)
+    if threads == 1:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))

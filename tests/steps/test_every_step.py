@@ -1,0 +1,104 @@
+"""What every registered step must do. A step gets these tests by being in the registry."""
+
+import numpy as np
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+from fewmark.data.view import View
+from fewmark.steps.base import Classifier, Sampler, StagedClassifier
+from fewmark.steps.registry import BUILT_IN, step_class
+from fewmark.study import storage
+from tests.support import planted
+
+ESTIMATORS = [name for name, path in BUILT_IN.items() if not path.startswith("explain.")]
+# Fewer trees, rounds and bags than the defaults, for whichever steps have these parameters.
+QUICK = {"n_estimators": 20, "n_projections": 30, "n_permutations": 3, "n_epochs": 50, "n_models": 3}
+every_step = pytest.mark.parametrize("name", ESTIMATORS)
+
+
+def make(name, **wanted):
+    step = step_class(name)()
+    wanted = {**QUICK, "random_state": 0, **wanted}
+    return step.set_params(**{key: value for key, value in wanted.items() if key in step.get_params()})
+
+
+def answer(step, X, y):
+    if isinstance(step, Sampler):
+        return step.fit_resample(X, y)[0]
+    return step.predict_proba(X) if isinstance(step, Classifier) else step.transform(X)
+
+
+def learned(step, X, y):
+    return np.r_[answer(step.fit(X, y), X, y).ravel(), getattr(step, "scores_", [])]
+
+
+@every_step
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_scikit_learn_checks(name):
+    results = check_estimator(make(name), on_fail=None)
+    assert {
+        result["check_name"]: result["exception"] for result in results if result["status"] == "failed"
+    } == {}
+
+
+@every_step
+def test_a_seed_gives_one_result_at_any_thread_count(name):
+    X, y = planted((25, 15, 10), shift=1.5)
+    np.testing.assert_array_equal(learned(make(name, n_jobs=1), X, y), learned(make(name, n_jobs=2), X, y))
+
+
+@every_step
+def test_a_view_of_training_rows_hides_the_others(name):
+    X, y = planted()
+    rows = np.arange(0, 60, 2)
+    poisoned = np.full_like(X, 1e9)
+    poisoned[rows] = X[rows]
+    on_view = make(name).fit(View.of(poisoned, rows, "log"), y[rows])
+    on_copy = make(name).fit(X[rows], y[rows])
+    np.testing.assert_allclose(answer(on_view, X, y), answer(on_copy, X, y), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "smote"])
+def test_same_answer_alone_or_in_a_batch(name):
+    X, y = planted(shift=1.5)
+    step = make(name).fit(X, y)
+    new = planted(seed=1)[0][:8]
+    if step.accepts_missing:
+        new[::2, 3] = np.nan
+    alone = np.vstack([answer(step, row[None], None) for row in new])
+    np.testing.assert_allclose(alone, answer(step, new, None), atol=1e-9)
+
+
+@every_step
+def test_saved_step_gives_the_same_answer(name, tmp_path):
+    X, y = planted(shift=1.5)
+    step = make(name).fit(X, y)
+    storage.save(tmp_path / "step", {"step": step})
+    np.testing.assert_array_equal(answer(storage.load(tmp_path / "step")["step"], X, y), answer(step, X, y))
+    if isinstance(step, StagedClassifier):
+        columns, stage = step.stage_columns()[0], step.at_stage(0)
+        storage.save(tmp_path / "stage", {"step": stage})
+        loaded = storage.load(tmp_path / "stage")["step"]
+        np.testing.assert_array_equal(loaded.predict_proba(X[:, columns]), stage.predict_proba(X[:, columns]))
+
+
+@every_step
+@pytest.mark.parametrize(
+    "case", ["class of one", "two of one", "constant columns", "all constant", "one column"]
+)
+def test_thin_data(name, case):
+    X, y = planted({"class of one": (12, 9, 1), "two of one": (1, 1)}.get(case, (10, 10)), n_features=8)
+    X[:, {"constant columns": slice(1, 5), "all constant": slice(None)}.get(case, slice(0))] = 0.5
+    X = X[:, :1] if case == "one column" else X
+    step = make(name).fit(X, y)
+    result = answer(step, X, y)
+    assert np.isfinite(result).all()
+    if isinstance(step, Classifier):
+        np.testing.assert_allclose(result.sum(axis=1), 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_step_describes_itself(name):
+    step = step_class(name)()
+    assert type(step).__doc__
+    assert step.method.format(**step.get_params())
