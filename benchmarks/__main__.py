@@ -25,9 +25,7 @@ def hardware():
     name = next((line.split(":")[1].strip() for line in lines if "model name" in line), platform.machine())
     vectors = " with AVX-512" if any("avx512f" in line for line in lines) else ""
     memory = psutil.virtual_memory().total / 2**30
-    return (
-        f"{usable_cores()} cores of an {name}{vectors}, {memory:.0f} GiB, Python {platform.python_version()}"
-    )
+    return f"{usable_cores()} cores of an {name}{vectors}, {memory:.0f} GiB, Python {platform.python_version()}"
 
 
 def run_suite(name):

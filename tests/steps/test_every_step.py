@@ -36,9 +36,7 @@ def learned(step, X, y):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learn_checks(name):
     results = check_estimator(make(name), on_fail=None)
-    assert {
-        result["check_name"]: result["exception"] for result in results if result["status"] == "failed"
-    } == {}
+    assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
 
 
 @every_step
@@ -83,9 +81,7 @@ def test_saved_step_gives_the_same_answer(name, tmp_path):
 
 
 @every_step
-@pytest.mark.parametrize(
-    "case", ["class of one", "two of one", "constant columns", "all constant", "one column"]
-)
+@pytest.mark.parametrize("case", ["class of one", "two of one", "constant columns", "all constant", "one column"])
 def test_thin_data(name, case):
     X, y = planted({"class of one": (12, 9, 1), "two of one": (1, 1)}.get(case, (10, 10)), n_features=8)
     X[:, {"constant columns": slice(1, 5), "all constant": slice(None)}.get(case, slice(0))] = 0.5

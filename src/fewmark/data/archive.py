@@ -45,15 +45,11 @@ def write_archive(path: Path, value: dict[str, Any], flatten: Flatten, *, compre
             archive.writestr(zipfile.ZipInfo(f"{number}.npy", _FIXED_DATE), buffer.getbuffer(), method)
 
 
-def read_archive(
-    path: Path, rebuild: Rebuild, check: Callable[[dict[str, Any]], None] | None = None
-) -> dict[str, Any]:
+def read_archive(path: Path, rebuild: Rebuild, check: Callable[[dict[str, Any]], None] | None = None) -> dict[str, Any]:
     """What `write_archive` wrote, with tuples as lists. `check` sees the bare JSON before anything is built."""
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-            raise FewmarkError(
-                f"{path} unpacks to more than {MAX_BYTES >> 30} GiB, so fewmark did not write it."
-            )
+            raise FewmarkError(f"{path} unpacks to more than {MAX_BYTES >> 30} GiB, so fewmark did not write it.")
 
         def decode(item: dict[str, Any]) -> Any:
             if item.keys() == {"$array"}:

@@ -53,9 +53,7 @@ class Cohort:
         matrix = np.asarray(values, np.float32).view()
         matrix.flags.writeable = False
         rows, columns = np.arange(matrix.shape[0]), np.arange(matrix.shape[1])
-        return cls(
-            matrix, rows, columns, features, samples, scale or guess_scale(matrix), label, source, notes
-        )
+        return cls(matrix, rows, columns, features, samples, scale or guess_scale(matrix), label, source, notes)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -88,16 +86,12 @@ class Cohort:
         alike = [column for column in self.samples if column.strip().casefold() == name.strip().casefold()]
         if name in self.samples or len(alike) == 1:
             return self.samples[name if name in self.samples else alike[0]]
-        advice = (
-            suggest(name, self.samples.columns) if len(self.samples.columns) else "Give one with --samples."
-        )
+        advice = suggest(name, self.samples.columns) if len(self.samples.columns) else "Give one with --samples."
         raise FewmarkError(f"The sample sheet of {self.source} has no column '{name}'. {advice}")
 
     def view(self, rows: Indices | None = None) -> View:
         """The values of all or some samples, unread."""
-        return View.of(self.matrix, self.rows if rows is None else self.rows[rows], self.scale).select(
-            self.columns
-        )
+        return View.of(self.matrix, self.rows if rows is None else self.rows[rows], self.scale).select(self.columns)
 
     def subset(self, rows: Array | None = None, columns: Array | None = None, note: str = "") -> "Cohort":
         """Some samples and features, by position or mask, without copying values."""

@@ -59,9 +59,7 @@ class View:
     def select(self, columns: Indices) -> "View":
         """These columns, in this order, still unread."""
         required = np.flatnonzero(np.isin(columns, self.required)) if self.required.size else self.required
-        return View(
-            (self.shape[0], len(columns)), lambda wanted: self.read(columns[wanted]), self.scale, required
-        )
+        return View((self.shape[0], len(columns)), lambda wanted: self.read(columns[wanted]), self.scale, required)
 
     def map(self, change: Callable[[Floats, Indices], Floats], scale: Scale | None = None) -> "View":
         """The same columns after `change(block, columns)`, which may overwrite its block."""
