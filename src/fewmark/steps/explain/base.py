@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
@@ -22,6 +23,30 @@ class Knowledge:
     annotation: Annotation | None = None
     gene_sets: GeneSets | None = None
     targets: pd.DataFrame | None = None
+
+    def with_genes(self, table: pd.DataFrame, column: str = "feature") -> pd.DataFrame:
+        """The table with `gene` and `region` after `column`, or unchanged where there is no annotation.
+
+        Several genes are joined by `;`, and their regions in the same order. Both are empty where none is known.
+        """
+        if self.annotation is None:
+            return table
+        links = self.annotation.genes
+        features = pd.Index(table[column].to_numpy(object), dtype=object)
+        distinct = features.unique()
+        owners = distinct.get_indexer(pd.Index(links["feature"].to_numpy(object), dtype=object))
+        rows = np.flatnonzero(owners >= 0)
+        rows = rows[np.argsort(owners[rows], kind="stable")]
+        starts = np.flatnonzero(np.diff(owners[rows], prepend=-1))
+        table = table.drop(columns=["gene", "region"], errors="ignore")
+        for name in ("region", "gene"):
+            words = links[name].iloc[rows].fillna("").to_numpy(object, copy=True)
+            later = np.delete(np.arange(len(words)), starts)
+            words[later] = ";" + words[later]
+            joined = np.full(len(distinct), "", object)
+            joined[owners[rows[starts]]] = [text if text.strip(";") else "" for text in np.add.reduceat(words, starts)]
+            table.insert(table.columns.get_loc(column) + 1, name, joined[distinct.get_indexer(features)])
+        return table
 
 
 @dataclass(frozen=True)
