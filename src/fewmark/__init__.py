@@ -24,7 +24,7 @@ _PATHS = [
     "api.validate:validate",
     "data.cohort:Cohort",
     "data.read_cohort:read_cohort",
-    "data.results:Results",
+    "api.results:Results",
     "steps.base:Classifier",
     "steps.base:Selector",
     "steps.base:Transform",

@@ -18,12 +18,14 @@ class View:
 
     `read` takes column indices and returns a new float32 array in which each column is contiguous.
     `required` lists the columns that the user forces into the panel.
+    `sources`, which the study sets for a classifier, has a row for each column: the markers behind it.
     """
 
     shape: tuple[int, int]
     read: Callable[[Indices], Floats]
     scale: Scale
     required: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    sources: Indices | None = None
 
     @classmethod
     def of(cls, values: Floats, rows: Indices | None = None, scale: Scale | None = None) -> "View":

@@ -1,14 +1,32 @@
 """Fitted steps and the study's records in archives: model files, and finished tasks."""
 
+import zlib
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
+from zipfile import BadZipFile
 
 from fewmark.data.archive import read_archive, write_archive
 from fewmark.steps.registry import step_class, step_name
 
 Record = TypeVar("Record", bound=type)
 _RECORDS: dict[str, type] = {}
+#: What reading an absent, damaged or foreign archive can raise.
+UNREADABLE = (
+    OSError,
+    BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+)
+
+
+class CannotSaveError(TypeError):
+    """A value holds something that is not arrays, plain values or registered steps."""
 
 
 def storable(record: Record) -> Record:
@@ -25,7 +43,7 @@ def _flatten(item: Any) -> tuple[str, dict[str, Any]]:
     if type(item) in _RECORDS.values():
         return type(item).__name__, {field.name: getattr(item, field.name) for field in fields(item)}
     if not can_save(item):
-        raise TypeError(f"{type(item).__name__} cannot be saved")
+        raise CannotSaveError(f"{type(item).__name__} cannot be saved")
     params = {name: value for name, value in item.get_params(deep=False).items() if name != "n_jobs"}
     return "step", {"name": step_name(item), "params": params, "state": item.to_arrays()}
 
@@ -37,7 +55,7 @@ def _rebuild(kind: str, parts: dict[str, Any]) -> Any:
 
 
 def save(path: Path, value: dict[str, Any], *, compress: bool = False) -> None:
-    """Raises TypeError, and writes nothing, if the value holds a step that cannot be saved."""
+    """Raises CannotSaveError, and writes nothing, if the value holds a step that cannot be saved."""
     write_archive(path, value, _flatten, compress=compress)
 
 

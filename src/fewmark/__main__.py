@@ -1,0 +1,3 @@
+from fewmark.cli import main
+
+main()

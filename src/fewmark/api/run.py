@@ -1,0 +1,70 @@
+"""What every command does around its own work: the runner, the output folder and the report."""
+
+import logging
+import platform
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fewmark.api.out_folder import claim, refuse_other_work
+from fewmark.api.results import Results
+from fewmark.data import results as saved
+from fewmark.errors import FewmarkError
+from fewmark.study.keys import content_key
+from fewmark.study.tasks import Runner, open_runner
+from fewmark.version import __version__
+
+log = logging.getLogger("fewmark")
+_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "lightgbm")
+
+
+def run(
+    work: Callable[[Runner], saved.Results],
+    identity: Any,
+    out: str | Path | None,
+    *,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: bool = False,
+) -> Results:
+    """Do the work and, given `out`, save its results with a report.
+
+    `identity` is everything that decides the results (checksums, settings). A folder that already holds this
+    very run is returned as it is; one that holds anything else is refused. Call `check_out` before slow reading.
+    """
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise FewmarkError(f"--jobs must be 1 or more, not {jobs}. Leave it out to use every core.")
+    key = content_key(__version__, identity)
+
+    def finished(tasks: Path | None) -> Results:
+        start = time.monotonic()
+        with open_runner(jobs, scheduler, tasks, progress) as runner:
+            results = work(runner)
+        versions = {"fewmark": __version__, "python": platform.python_version()}
+        versions |= {name: version(name) for name in _LIBRARIES}
+        about = {"versions": versions, "run_key": key, "seconds": round(time.monotonic() - start, 1)}
+        return Results(saved.plain(results.summary | about), results.tables, results.models)
+
+    if out is None:
+        return finished(None)
+    with claim(Path(out)) as folder:
+        if (folder.path / saved.SUMMARY).exists():
+            return _earlier_results(Path(out), key)
+        results = finished(folder.tasks)
+        with folder.draft() as draft:
+            results.write_with_report(draft)
+    results.folder = Path(out)
+    return results
+
+
+def _earlier_results(out: Path, key: str) -> Results:
+    try:
+        earlier = Results.read(out)
+    except FewmarkError as error:
+        raise refuse_other_work(out, [saved.SUMMARY]) from error
+    if earlier.summary.get("run_key") != key:
+        raise refuse_other_work(out, ["the results of a run with other data or settings"])
+    log.info(f"{out} already holds the results of this very run; nothing was changed.")
+    return earlier

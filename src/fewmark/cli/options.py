@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+RUNNING = "Running"
+BIOLOGY = "Biology"
+
+Out = Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the results.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.", rich_help_panel=RUNNING)]
+Jobs = Annotated[int | None, Option(min=1, help="Threads. Default: every usable core.", rich_help_panel=RUNNING)]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.", rich_help_panel=RUNNING)
+]
+Samples = Annotated[
+    Path | None, Option(metavar="SHEET", help="The sample sheet, unless the matrix file holds the labels.")
+]
+Label = Annotated[str, Option(metavar="COLUMN", help="The sheet's column that holds the classes.")]
+AnnotationFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A table of probes and their genes.", rich_help_panel=BIOLOGY)
+]
+GeneSetFiles = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Gene sets to test (GMT, or GAF with OBO). May be repeated.", rich_help_panel=BIOLOGY),
+]

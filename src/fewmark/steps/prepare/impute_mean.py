@@ -1,0 +1,63 @@
+"""Fill missing values with training means."""
+
+import numpy as np
+
+from fewmark.arrays import Floats, Indices
+from fewmark.data.view import View
+from fewmark.steps.base import Transform
+from fewmark.steps.settings import require_number
+
+
+class MeanImputer(Transform):
+    """Fills missing values with the feature's training mean, and drops features that carry nothing.
+
+    Dropped are the features that are constant in training, or missing in more than `max_missing` of it.
+    """
+
+    method = "removal of constant and mostly missing features, with mean imputation of other missing values"
+    accepts_missing = True
+    fills_missing = True
+
+    def __init__(self, max_missing: float = 0.5) -> None:
+        self.max_missing = max_missing
+
+    def check_settings(self) -> None:
+        require_number(self, "max_missing", 0, 1)
+
+    def _fit(self, X: View) -> None:
+        means, useful = np.zeros(X.shape[1], np.float32), np.zeros(X.shape[1], bool)
+        for span, block in X.blocks():
+            means[span], useful[span] = self._summarise(block)
+        useful[X.required] = True
+        self.kept_ = np.flatnonzero(useful).astype(np.int32)
+        self.means_ = means[self.kept_]
+
+    def _summarise(self, block: Floats) -> tuple[Floats, Floats]:
+        sums = block.sum(axis=0)
+        if not np.isnan(sums).any():
+            return sums / len(block), (block != block[0]).any(axis=0)
+        missing = np.isnan(block)
+        n_missing = np.count_nonzero(missing, axis=0)
+        varies = np.fmax.reduce(block) > np.fmin.reduce(block)
+        block[missing] = 0
+        means = block.sum(axis=0) / np.maximum(len(block) - n_missing, 1).astype(np.float32)
+        return means, varies & (n_missing <= self.max_missing * len(block))
+
+    def apply(self, X: View) -> View:
+        return X.select(self.kept_).map(self._fill)
+
+    def _fill(self, block: Floats, columns: Indices) -> Floats:
+        missing = np.isnan(block)
+        if missing.any():
+            np.copyto(block, self.means_[columns], where=missing)
+        return block
+
+    @property
+    def n_features_out(self) -> int:
+        return len(self.kept_)
+
+    def sources(self, columns: Indices) -> Indices:
+        return self.kept_[columns][:, None]
+
+    def narrow(self, columns: Indices) -> tuple[Transform | None, Indices]:
+        return None, self.kept_[columns]
