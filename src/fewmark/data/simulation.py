@@ -72,7 +72,7 @@ def _draw_tumours(rng: np.random.Generator, n_samples: int, family: Indices) -> 
     return _Tumours(
         code,
         neighbour,
-        blend=rng.beta(0.5, 4.5, n_samples).astype(np.float32),
+        blend=rng.beta(0.7, 3.5, n_samples).astype(np.float32),
         purity=(0.25 + 0.75 * rng.beta(4, 2, n_samples)).round(3).astype(np.float32),
         factors=rng.standard_normal((_FACTORS, n_samples), np.float32),
     )
