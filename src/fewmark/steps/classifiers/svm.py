@@ -1,0 +1,144 @@
+"""The linear support vector machine of Weka's SMO."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fewmark.arrays import Floats, Indices
+from fewmark.errors import FewmarkError
+from fewmark.kernels.smo import solve_pairs
+from fewmark.steps.base import Classifier
+from fewmark.steps.settings import require_number
+
+# Each keeps one array under 4 GB.
+MAX_ROWS = 22_000
+MAX_WEIGHTS = 500_000_000
+
+_SHARPNESS = 2.0  # a sample on the margin between two classes gets 0.98
+_LEAD = 1e-3  # enough to survive a cast to float32
+
+
+class LinearSVMClassifier(Classifier):
+    """One linear machine for each pair of classes, with one vote each; a tie goes to the first class.
+
+    As in Weka's SMO, each feature is scaled to 0…1 on its training range, and new values are not clipped.
+    This equals scikit-learn's `MinMaxScaler` followed by `SVC(kernel="linear")`.
+
+    SMO gives no probabilities. Here they are the softmax of each class's worst margin against any other. That
+    favours a class which wins all its votes; where none does, the winner is lifted just above the rest.
+
+    Parameters
+    ----------
+    C : the cost of a margin violation.
+    tol : the tolerance of the optimality conditions.
+
+    Attributes
+    ----------
+    coef_, intercept_ : in the data's units, for the pairs (0, 1), (0, 2), …, positive for the later class.
+    """
+
+    method = "a linear support vector machine (C = {C}, features scaled to 0–1, one class against one)"
+
+    def __init__(self, C: float = 1.0, tol: float = 1e-3) -> None:
+        self.C = C
+        self.tol = tol
+
+    def check_settings(self) -> None:
+        require_number(self, "C", 1e-9, 1e9)
+        require_number(self, "tol", 1e-12, 1)
+
+    def _fit(self, X: Floats, y: Indices) -> None:
+        n_pairs = len(self.classes_) * (len(self.classes_) - 1) // 2
+        if n_pairs * X.shape[1] > MAX_WEIGHTS:
+            raise FewmarkError(
+                f"The linear SVM holds at most {MAX_WEIGHTS:,} weights, but {n_pairs:,} pairs of classes × "
+                f"{X.shape[1]:,} features are more. Choose a smaller panel."
+            )
+        order, starts = _by_class(y)
+        low, factor = _unit_scaling(X)
+        scaled = _scale(X[order], low, factor)
+        duals, biases = solve_pairs(scaled @ scaled.T, starts, float(self.C), float(self.tol))
+        scaled *= factor
+        self.coef_ = _sum_by_pair(duals, starts, scaled)
+        self.intercept_ = biases - self.coef_ @ low
+
+    def _predict_proba(self, X: Floats) -> Floats:
+        return _probabilities(self.coef_ @ X.T.astype(np.float64) + self.intercept_[:, None], len(self.classes_))
+
+    def curve(self, X: Floats, y: Indices, X_new: Floats, widths: Sequence[int]) -> Iterator[Floats]:
+        """Each width adds only its new columns to the Gram matrices."""
+        self.check_settings()
+        order, starts = _by_class(y)
+        gram, gram_new, done = np.zeros((len(X), len(X))), np.zeros((len(X), len(X_new))), 0
+        for width in widths:
+            low, factor = _unit_scaling(X[:, done:width])
+            scaled = _scale(X[order, done:width], low, factor)
+            gram += scaled @ scaled.T
+            gram_new += scaled @ _scale(X_new[:, done:width], low, factor).T
+            done = width
+            duals, biases = solve_pairs(gram, starts, float(self.C), float(self.tol))
+            yield _probabilities(_sum_by_pair(duals, starts, gram_new) + biases[:, None], len(starts) - 1)
+
+
+def _by_class(y: Indices) -> tuple[Indices, Indices]:
+    """The order that groups the rows by class, and where each group starts."""
+    if len(y) > MAX_ROWS:
+        raise FewmarkError(
+            f"The linear SVM takes at most {MAX_ROWS:,} training rows, but got {len(y):,}. "
+            "Leave out SMOTE, or use the logistic classifier."
+        )
+    return np.argsort(y, kind="stable"), np.r_[0, np.unique(y, return_counts=True)[1].cumsum()]
+
+
+def _unit_scaling(X: Floats) -> tuple[Floats, Floats]:
+    """Each column's minimum and the inverse of its range; 0 for a constant column, which is thus ignored."""
+    low = X.min(axis=0).astype(np.float64)
+    span = X.max(axis=0) - low
+    return low, np.divide(1, span, out=np.zeros_like(span), where=span > 0)
+
+
+def _scale(X: Floats, low: Floats, factor: Floats) -> Floats:
+    scaled = X.astype(np.float64)
+    scaled -= low
+    scaled *= factor
+    return scaled
+
+
+def _pairs_by_class(n_classes: int) -> Iterator[tuple[int, slice]]:
+    """Each class but the last, and the positions of its pairs with the later classes."""
+    start = 0
+    for first in range(n_classes - 1):
+        yield first, slice(start, start := start + n_classes - 1 - first)
+
+
+def _sum_by_pair(duals: Floats, starts: Indices, values: Floats) -> Floats:
+    """Pairs × columns: the rows of `values`, weighted by each machine's coefficients."""
+    n_classes = len(starts) - 1
+    sums = np.empty((n_classes * (n_classes - 1) // 2, values.shape[1]))
+    offsets = np.empty(n_classes, np.intp)
+    for first, pairs in _pairs_by_class(n_classes):
+        rows = slice(starts[first], starts[first + 1])
+        np.matmul(duals[rows, first + 1 :].T, values[rows], out=sums[pairs])
+        offsets[first] = pairs.start - first - 1
+    for second in range(1, n_classes):
+        rows = slice(starts[second], starts[second + 1])
+        sums[offsets[:second] + second] += duals[rows, :second].T @ values[rows]
+    return sums
+
+
+def _probabilities(margins: Floats, n_classes: int) -> Floats:
+    """Samples × classes, from pairs × samples."""
+    n_samples = margins.shape[1]
+    votes, worst = np.zeros((n_classes, n_samples), np.intp), np.full((n_classes, n_samples), np.inf)
+    for first, pairs in _pairs_by_class(n_classes):
+        later, later_wins = slice(first + 1, None), margins[pairs] > 0
+        votes[later] += later_wins
+        votes[first] += len(later_wins) - later_wins.sum(axis=0)
+        np.minimum(worst[later], margins[pairs], out=worst[later])
+        np.minimum(worst[first], -margins[pairs].max(axis=0), out=worst[first])
+    scores, winner = _SHARPNESS * worst.T, (np.arange(n_samples), votes.argmax(axis=0))
+    own = scores[winner]
+    scores[winner] = -np.inf
+    scores[winner] = np.maximum(own, scores.max(axis=1) + _LEAD)
+    odds = np.exp(scores - scores[winner][:, None])
+    return odds / odds.sum(axis=1, keepdims=True)
