@@ -33,3 +33,9 @@ def run_rounds(name: str, state: State, advance: Callable[[State], bool]) -> Sta
         if keeper:
             keeper.save(name, state)
     return state
+
+
+def allow_stop() -> None:
+    """Raise if the run was told to stop. For a step short enough to start afresh when the run resumes."""
+    if keeper := checkpoint.get():
+        keeper.save("unsaved", {})
