@@ -23,3 +23,7 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
 kernel = _compiler()
 # Lets sums be reordered so that they vectorise; NaN and infinity keep their meaning.
 vector_kernel = _compiler(fastmath={"reassoc", "contract", "nsz", "arcp"})
+# Allocates nothing and counts no references, which threads that share arrays would otherwise contend for.
+bare_kernel = _compiler(_nrt=False)
+# The same, for a part that only other kernels call.
+bare_part = _compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
