@@ -65,6 +65,9 @@ PARTS = {
     "rglm-bags": "pairs.rglm:RGLMBags",
     "pair-vote": "pairs.ktsp:PairVote",
     "combination": "wrappers.combination:CombinationModels",
+    "combination-knn": "wrappers.knn:NeighbourModels",
+    "combination-fnn": "wrappers.fnn:FuzzyNetworks",
+    "combination-bfcs": "wrappers.bfcs:BoostedModels",
 }
 
 _registered: dict[str, type] = {}
