@@ -62,6 +62,7 @@ BUILT_IN = {
 
 #: Fitted parts that a staged classifier leaves in a model, and that no recipe names.
 PARTS = {
+    "shrunken-centroids": "filters.centroids:ShrunkenCentroids",
     "rglm-bags": "pairs.rglm:RGLMBags",
     "pair-vote": "pairs.ktsp:PairVote",
     "combination": "wrappers.combination:CombinationModels",
