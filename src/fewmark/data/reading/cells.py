@@ -1,0 +1,40 @@
+"""What the text of a single cell means."""
+
+import re
+from collections.abc import Iterable
+
+MISSING_VALUES = frozenset(
+    ["", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "null", "NULL", "Null", "None", "<NA>", "#N/A", "#NV"]
+) | {".", "-", "--", "---", "?", "[Not Available]"}
+_NUMBER = re.compile(r"[-+−]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
+
+
+def is_number(cell: str) -> bool:
+    """Whether it is meant as a number, with either decimal mark."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_fraction(cell: str) -> bool:
+    """Whether it is a number with a decimal mark, which an id hardly ever is."""
+    return _FRACTION.fullmatch(cell) is not None
+
+
+def is_text(cells: Iterable[str]) -> bool:
+    """Whether most of the first few filled cells are words. One word among numbers is a fault, not a text column."""
+    balance = 0
+    for cell in cells:
+        if cell not in MISSING_VALUES:
+            balance += -1 if is_number(cell) else 1
+            if abs(balance) == 3:
+                break
+    return balance > 0
+
+
+def plain(name: str) -> str:
+    """A column name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

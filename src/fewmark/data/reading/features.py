@@ -1,0 +1,107 @@
+"""Feature ids: those that are damaged, repeated, or no features at all."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewmark.arrays import Array, Floats, Indices
+from fewmark.data.reading.cells import counted
+from fewmark.errors import FewmarkError, some
+
+_DESIGN_SUFFIX = r"_[TB][CO]\d+$"
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
+_DATE = rf"(?i)^(\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d( 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{{4}})$"
+_SUMMARY_ROW = (  # of HTSeq and STAR
+    r"^(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)$"
+    r"|^N_(unmapped|multimapping|noFeature|ambiguous)$"
+)
+_CPG = r"^(cg\d{8}|ch\.\w+\.\d+[FR]?)"
+_CONTROL_PROBE = r"^(rs\d+|ctl[_-].*|nv-GRCh.*)$"
+_SEX_CHROMOSOMES = ("X", "Y", "x", "y", "23", "24")
+
+
+def matching(ids: pd.Index, pattern: str) -> Array:
+    return pc.match_substring_regex(pa.array(ids, pa.string()), pattern).to_numpy(zero_copy_only=False)
+
+
+def without_design_suffix(ids: pd.Index) -> pd.Index:
+    """EPICv2's cg00002033_TC11 is the cg00002033 of the 450k and EPIC arrays."""
+    suffixed = matching(ids, rf"^(cg|ch\.|rs|nv-).*{_DESIGN_SUFFIX}")
+    if not suffixed.any():
+        return ids
+    return pd.Index([name.rpartition("_")[0] if cut else name for name, cut in zip(ids, suffixed, strict=True)])
+
+
+def tidy_features(
+    values: Floats, ids: pd.Index, source: str, known: Collection[str]
+) -> tuple[Indices, pd.Index, list[str]]:
+    """The columns that are features, their distinct ids, and notes.
+
+    Features that share an id, such as EPICv2's replicate probes, are averaged into the first of them, in place.
+    """
+    notes = _date_notes(ids, source)
+    is_known = ids.isin(known)
+    bare = pd.Index(np.where(is_known, ids, without_design_suffix(ids)), dtype=object)
+    if suffixed := int((bare != ids).sum()):
+        notes.append(f"Removed the EPICv2 design suffix from {counted(suffixed, 'probe id')}.")
+    blank, summary = bare.isin(["", "NA"]) & ~is_known, matching(bare, _SUMMARY_ROW) & ~is_known
+    if blank.any():
+        notes.append(f"Set aside {counted(int(blank.sum()), 'feature')} without an id.")
+    if summary.any():
+        notes.append(f"Set aside {counted(int(summary.sum()), 'summary row')}: {some(bare[summary])}.")
+    columns = np.flatnonzero(~blank & ~summary)
+    bare = bare[columns]
+    if not bare.is_unique:
+        repeated = _average_repeats(values, columns, bare)
+        notes.append(f"Averaged the repeats of {counted(len(repeated), 'feature id')}: {some(repeated)}.")
+    first = ~bare.duplicated()
+    return columns[first], bare[first], notes
+
+
+def _average_repeats(values: Floats, columns: Indices, ids: pd.Index) -> list[str]:
+    repeated = ids.duplicated(keep=False)
+    groups: dict[str, list[int]] = {}
+    for name, column in zip(ids[repeated], columns[repeated], strict=True):
+        groups.setdefault(name, []).append(column)
+    for group in groups.values():
+        block = values[:, group].astype(np.float64)
+        with np.errstate(invalid="ignore"):  # 0/0 leaves a value missing where all its repeats are
+            values[:, group[0]] = np.nansum(block, axis=1) / np.isfinite(block).sum(axis=1)
+    return list(groups)
+
+
+def _date_notes(ids: pd.Index, source: str) -> list[str]:
+    """Name the gene symbols that a spreadsheet turned into dates. They are never guessed back."""
+    dated = matching(ids, _DATE)
+    if matching(ids, r"^[A-Z]").mean() > 0.9:  # among symbols, a date's serial number
+        dated = dated | matching(ids, r"^(3[6-9]|4\d)\d{3}$")
+    dates = ids[dated]
+    if dates.has_duplicates:
+        raise FewmarkError(
+            f"A spreadsheet has turned {len(dates):,} gene ids of {source} into dates, and "
+            f"{some(dates[dates.duplicated()].unique())} each stand for two genes (1-Mar is MARC1 or MARCH1). "
+            "Export the table again from its source, or import its id column as text."
+        )
+    return [f"Ids that a spreadsheet seems to have turned into dates are kept as such: {some(dates)}."] * bool(
+        len(dates)
+    )
+
+
+def unwanted_probes(ids: pd.Index, chromosome: pd.Series | None, controls: bool, sex: bool) -> dict[str, Array]:
+    """Masks of the probes that tell patients, batches or sexes apart rather than tumours, if this is methylation."""
+    if not len(ids) or matching(ids, _CPG).mean() < 0.5:
+        return {}
+    masks = {"control and SNP (rs) probe": matching(ids, _CONTROL_PROBE)} if controls else {}
+    if sex and chromosome is not None:
+        masks["sex-chromosome probe"] = ids.isin(chromosome.index[chromosome.isin(_SEX_CHROMOSOMES)])
+    return masks
+
+
+def r_name(name: str) -> str:
+    """What R's make.names makes of an id."""
+    dotted = re.sub(r"[^\w.]", ".", name)
+    return dotted if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{dotted}"

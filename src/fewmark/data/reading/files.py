@@ -1,0 +1,157 @@
+"""A file as UTF-8 lines, whether it is plain text, compressed text or a workbook."""
+
+import csv
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import charset_normalizer
+import pyarrow as pa
+
+from fewmark.errors import FewmarkError, some
+
+PathLike = str | os.PathLike[str]
+Container = Literal["text", "gzip", "bz2", "zstd", "workbook", "parquet", "h5ad"]
+
+_SIGNATURES: dict[bytes | tuple[bytes, ...], Container] = {
+    b"\x1f\x8b": "gzip",
+    tuple(b"BZh%d1AY" % level for level in range(1, 10)): "bz2",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "workbook",
+    b"PAR1\x15": "parquet",
+    b"\x89HDF": "h5ad",
+}
+_HEAD_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that exists and is not empty. Its content decides how it is read, never its extension."""
+
+    path: Path
+    container: Container
+
+    @classmethod
+    def at(cls, path: PathLike) -> "File":
+        path = Path(path).expanduser()
+        try:
+            if path.exists() and not path.is_file():
+                raise FewmarkError(f"{path} is a {'folder' if path.is_dir() else 'pipe or device'}. Name a file.")
+            with path.open("rb") as stream:
+                start = stream.read(8)
+        except FileNotFoundError:
+            raise FewmarkError(f"There is no file {path}. Check its name and folder.") from None
+        except OSError as error:
+            raise FewmarkError(f"{path} cannot be read: {error.strerror}.") from None
+        if not start:
+            raise FewmarkError(f"{path.name} is empty. Download or save it again.")
+        return cls(path, next((kind for magic, kind in _SIGNATURES.items() if start.startswith(magic)), "text"))
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def is_text(self) -> bool:
+        """Whether `blocks` and `lines` can read it."""
+        return self.container not in ("parquet", "h5ad")
+
+    @property
+    def notes(self) -> list[str]:
+        return self._workbook[1] if self.container == "workbook" else []
+
+    @property
+    def text_bytes(self) -> int:
+        """The size of the text, estimated from its start where the file is compressed."""
+        head, share = self._head
+        return int(len(head) / share)
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """Whole lines in UTF-8, about `size` bytes at a time."""
+        with self._opened() as (stream, _):
+            reader = io.BufferedReader(pa.transcoding_input_stream(stream, self._encoding, "utf8"))
+            while block := reader.read(size) + reader.readline():
+                yield block if b"\n" in block else block.replace(b"\r", b"\n")
+
+    def lines(self) -> Iterator[str]:
+        """Each line without its ending. A lone carriage return inside a line does not end it."""
+        for block in self.blocks(1 << 16):
+            for line in self.decode(block).removesuffix("\n").split("\n"):
+                yield line.rstrip("\r")
+
+    def decode(self, block: bytes) -> str:
+        try:
+            return block.decode()
+        except UnicodeDecodeError as error:
+            raise self._mixed_encoding(error) from None
+
+    def _mixed_encoding(self, error: UnicodeDecodeError) -> FewmarkError:
+        near = error.object[max(0, error.start - 20) : error.end + 20]
+        return FewmarkError(f"{self.name} is damaged or mixes text encodings, near {near!r}. Save it as UTF-8.")
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Any, Any]]:
+        """The decompressed stream, and the stream of stored bytes under it."""
+        if not self.is_text:
+            raise FewmarkError(f"{self.name} is a {self.container} file, but a text table or workbook is needed here.")
+        stored = pa.BufferReader(self._workbook[0]) if self.container == "workbook" else pa.OSFile(str(self.path))
+        plain = self.container in ("text", "workbook")
+        try:
+            with stored:
+                yield stored if plain else pa.CompressedInputStream(stored, self.container), stored
+        except UnicodeDecodeError as error:
+            raise self._mixed_encoding(error) from None
+        except OSError as error:
+            raise FewmarkError(f"{self.name} is cut off or damaged ({error}). Download it again.") from None
+
+    @cached_property
+    def _head(self) -> tuple[bytes, float]:
+        """The first bytes of the text, and the share of the file that they take up."""
+        with self._opened() as (stream, stored):
+            return stream.read(_HEAD_BYTES), stored.tell() / max(stored.size(), 1) or 1.0
+
+    @cached_property
+    def _encoding(self) -> str:
+        head = self._head[0]
+        if len(head) == _HEAD_BYTES and (end := head.rfind(b"\n")) > 0:
+            head = head[: end + end % 2]  # not in the middle of a character
+        found = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+        if found is None or "\0" in str(found):
+            raise FewmarkError(
+                f"{self.name} is not a text table, workbook, Parquet or .h5ad file. If it is an archive, unpack it; "
+                "if it is R data, write it out with write.csv; if it is text, save it as UTF-8."
+            )
+        return "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
+
+    @cached_property
+    def _workbook(self) -> tuple[bytes, list[str]]:
+        """The first visible worksheet with a table on it, as tab-separated text, and a note if there are others."""
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+        try:
+            with self.path.open("rb") as stream:
+                book = CalamineWorkbook.from_filelike(stream)
+            names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+            sheets = [book.get_sheet_by_name(name) for name in names]
+        except CalamineError:
+            raise FewmarkError(
+                f"{self.name} is a zip archive or a damaged workbook. Unpack it, or download or save it again."
+            ) from None
+        filled = [sheet for sheet in sheets if sheet.height] or sheets
+        chosen = next((sheet for sheet in filled if sheet.width > 1 and sheet.height > 1), filled[0])
+        text = io.StringIO()
+        rows = ([cell_text(cell) for cell in row] for row in chosen.to_python(skip_empty_area=False))
+        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+        others = [sheet.name for sheet in filled if sheet is not chosen]
+        notes = [f"Read worksheet '{chosen.name}' of {self.name}, and not {some(others)}."] if others else []
+        return text.getvalue().encode(), notes
+
+
+def cell_text(cell: object) -> str:
+    """A typed cell as the user sees it: the id 12 is not "12.0"."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()

@@ -1,0 +1,308 @@
+"""Where the table lies in a file, and its rows. Every tabular format is read through this."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from fewmark.data.reading.cells import MISSING_VALUES, is_fraction, is_number, plain
+from fewmark.data.reading.files import File
+from fewmark.errors import FewmarkError
+
+BLOCK_BYTES = 16 << 20
+_OPENING = re.compile(r"!(series_matrix|dataset|platform)_table_begin|\[(\w*Data|Assay|Sample \w+ Profile)\]", re.I)
+_COMMENTS = ("#", "!", "^")
+_PADDING = ' \t,;"\xa0'
+_PEEK_LINES, _PEEK_CHARACTERS, _DELIMITER_LINES = 500, 200_000, 40
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Block(NamedTuple):
+    """Whole lines of a table's body."""
+
+    line: int
+    n_lines: int
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Table:
+    """A delimited table inside a file.
+
+    Attributes
+    ----------
+    preamble : the lines above the header.
+    opening : the marker that opens the table, such as "[data]", in lower case; empty if there is none.
+    header : one name for each column, without blank ones at the end; R's missing corner cell is put back.
+    peek : the first rows under the header, which is on `header_line`. The body starts at line `start`.
+    """
+
+    file: File
+    preamble: list[str]
+    opening: str
+    delimiter: str
+    header: list[str]
+    header_line: int
+    start: int
+    peek: list[Row]
+
+    def column(self, *names: str) -> int | None:
+        """The column with the first of these names that occurs, ignoring case and punctuation."""
+        present = [plain(name) for name in self.header]
+        return next((present.index(plain(name)) for name in names if plain(name) in present), None)
+
+    def peeked(self, column: int) -> Iterator[str]:
+        return (row.cells[column] for row in self.peek if column < len(row.cells))
+
+    def without_rows(self, count: int) -> "Table":
+        """The table with its first rows taken off."""
+        start = self.peek[count].line if count < len(self.peek) else self.peek[-1].line + 1 if count else self.start
+        return replace(self, peek=self.peek[count:], start=start)
+
+    def without_header(self) -> "Table":
+        """The table with its header taken as the first row."""
+        return replace(self, peek=[Row(self.header_line, self.header), *self.peek], start=self.header_line)
+
+    def blocks(self) -> Iterator[Block]:
+        """The body, up to the marker that closes it."""
+        closing, line = self.opening[:1].encode(), 1
+        for data in self.file.blocks(BLOCK_BYTES):
+            first, line = line, line + _count_lines(data)
+            if line <= self.start:
+                continue
+            if first < self.start:
+                data, first = data.split(b"\n", self.start - first)[-1], self.start
+            end = closing and closing in data and re.search(rb'(?m)^[ "]*(!\w+_table_end|\[[\w ]+\]\W*$)', data)
+            if end:
+                yield Block(first, _count_lines(data[: end.start()]), data[: end.start()])
+                return
+            yield Block(first, line - first, data)
+        if closing == b"!":
+            raise FewmarkError(
+                f"{self.file.name} is cut off: it stops at line {line - 1:,}, without the line "
+                f"{self.opening.replace('begin', 'end')}. Download it again."
+            )
+
+    def parse(self, block: Block, types: dict[int, pa.DataType], decimal: str = ".") -> pa.Table | None:
+        """Some columns of a block by pyarrow's reader, or None if the block is not perfectly regular."""
+        width = max(len(self.header), len(self.peek[0].cells) if self.peek else 0)
+        types = types | dict.fromkeys(range(len(self.header), width), pa.null())
+        named = {str(column): kind for column, kind in types.items()}
+        names = [str(column) for column in range(width)]
+        try:
+            parsed = pyarrow.csv.read_csv(
+                pa.BufferReader(block.data),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block.data) + 1),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter),
+                pyarrow.csv.ConvertOptions(
+                    column_types=named, include_columns=list(named), null_values=MISSING_VALUES, decimal_point=decimal
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        return parsed if parsed.num_rows == block.n_lines else None
+
+    def rows(self, block: Block, pad: bool = False) -> list[Row]:
+        """The rows of a block, each as wide as the header. Slower than `parse`, but tolerant and exact about faults."""
+        width, rows = len(self.header), []
+        lines = io.StringIO(self.file.decode(block.data), newline="\n")
+        for line, cells in split_rows(lines, self.delimiter, block.line, self.file.name):
+            if cells[0].startswith("#") and not any(cells[1:]):
+                continue
+            if any(cells[width:]) or (len(cells) < width and not pad):
+                found = _extent(cells) if len(cells) > width else len(cells)
+                cause = "The file may be cut off" if found < width else "A cell may hold the separator without quotes"
+                raise FewmarkError(
+                    f"Line {line:,} of {self.file.name} ('{cells[0][:40]}') has {found:,} cells, but the table has "
+                    f"{width:,} columns. {cause}. Mend that line, or download the file again."
+                )
+            rows.append(Row(line, cells[:width] + [""] * (width - len(cells))))
+        return rows
+
+    def texts(self, columns: Sequence[int], pad: bool = False) -> list[pa.ChunkedArray]:
+        """Some distinct columns as trimmed text. `pad` accepts rows whose last cells were left off."""
+        chunks: list[list[pa.Array]] = [[] for _ in columns]
+        for block in self.blocks():
+            parsed = self.parse(block, dict.fromkeys(columns, pa.string()))
+            if parsed is None or needs_care(block):
+                rows = self.rows(block, pad)
+                found = [pa.array([row.cells[column] for row in rows], pa.string()) for column in columns]
+            else:
+                found = [trimmed(parsed[str(column)]) for column in columns]
+            for chunk, cells in zip(chunks, found, strict=True):
+                chunk.append(cells)
+        return [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
+
+    def frame(self, columns: dict[str, int] | None = None, pad: bool = False) -> pd.DataFrame:
+        """All columns, or some under new names, as text with "" for a blank. Blank rows are left out."""
+        columns = columns or {name: column for column, name in enumerate(distinct_names(self.header))}
+        distinct = list(dict.fromkeys(columns.values()))
+        texts = dict(zip(distinct, self.texts(distinct, pad), strict=True))
+        frame = pd.DataFrame({name: texts[column].to_numpy() for name, column in columns.items()}, dtype=object)
+        return frame[(frame != "").any(axis=1)].reset_index(drop=True)
+
+
+def needs_care(block: Block) -> bool:
+    """Whether pyarrow would misread it: a quote after a space is no quote to pyarrow."""
+    return b'"' in block.data and re.search(rb'(?m)(^|[\t,;|]) +"', block.data) is not None
+
+
+def trimmed(cells: pa.ChunkedArray) -> pa.Array:
+    return pc.utf8_trim_whitespace(cells).combine_chunks()
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Column names with repeats numbered, and blanks named after their position."""
+    distinct: dict[str, None] = {}
+    for position, name in enumerate(names, 1):
+        name = candidate = name or f"column {position}"
+        repeat = 1
+        while candidate in distinct:
+            repeat += 1
+            candidate = f"{name} ({repeat})"
+        distinct[candidate] = None
+    return list(distinct)
+
+
+def split_rows(lines: Iterable[str], delimiter: str, first_line: int, source: str) -> Iterator[Row]:
+    """The rows that are not blank, with trimmed cells."""
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), first_line
+    try:
+        for cells in reader:
+            spans_lines = first_line + reader.line_num > line + 1
+            if spans_lines and any(_swallows_rows(cell, delimiter, len(cells)) for cell in cells):
+                raise csv.Error("a quote is opened and not closed")
+            cells = [cell.strip() for cell in cells]
+            if any(cells):
+                yield Row(line, cells)
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise FewmarkError(f"Line {line:,} of {source} cannot be read: {error}. Check its quotes.") from None
+
+
+def _swallows_rows(cell: str, delimiter: str, width: int) -> bool:
+    """Whether the later lines of a quoted cell look like rows of the table."""
+    later = cell.strip().split("\n")[1:]
+    return bool(later) and all(line.count(delimiter) >= max(1, width - 1) for line in later[:3])
+
+
+def find_table(file: File) -> Table:
+    """The table of a file, under whatever comments, titles and blocks come first."""
+    lines, first, opening = _read_start(file)
+    body = [line for line in lines[first:] if line.strip(_PADDING)]
+    if not body:
+        raise FewmarkError(f"{file.name} holds no table: it is empty, or cut off before its header.")
+    delimiter = "\t" if file.container == "workbook" else choose_delimiter(body[:_DELIMITER_LINES])
+    rows = list(split_rows((f"{line}\n" for line in lines[first:]), delimiter, first + 1, file.name))
+    if not opening:
+        commented = _commented_header(lines[:first], rows[0], delimiter)
+        rows = [commented, *rows] if commented else rows[_count_titles(rows) :]
+    (line, header), peek = rows[0], rows[1:]
+    if _is_short(header, peek):
+        header = ["", *header]
+    start = peek[0].line if peek else line + 1
+    return Table(file, lines[: line - 1], opening, delimiter, header[: _extent(header)], line, start, peek)
+
+
+def _read_start(file: File) -> tuple[list[str], int, str]:
+    """The first lines, how many of them are surely above the table, and the marker that opens it."""
+    lines: list[str] = []
+    first, opening, characters, in_sections = 0, "", 0, False
+    for line in file.lines():
+        bare = line.strip(_PADDING)
+        if opening and bare.startswith(opening[0]) and (opening[0] == "!" or bare.endswith("]")):
+            break
+        lines.append(line)
+        in_sections = not opening and (in_sections or bare.casefold() in ("[header]", "[heading]"))
+        gct_sizes = len(lines) == 2 and lines[0].lstrip(_PADDING).startswith("#1.")
+        if not opening and _OPENING.fullmatch(bare):
+            first, opening, characters = len(lines), bare.casefold(), 0
+        elif first == len(lines) - 1 and (not bare or gct_sizes or (_is_comment(line) and not opening)):
+            first += 1
+        else:
+            characters += len(line)
+        enough = len(lines) - first >= _PEEK_LINES or (characters > _PEEK_CHARACTERS and len(lines) - first > 5)
+        if enough and not in_sections:
+            break
+    return lines, first, opening
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip(' "').startswith(_COMMENTS)
+
+
+def choose_delimiter(lines: Sequence[str]) -> str:
+    """Tabs if most lines have them; else the separator that gives the most lines the same number of cells."""
+
+    def agreement(delimiter: str) -> float:
+        widths = [line.count(delimiter) for line in unquoted]
+        usual = Counter(widths).most_common(1)[0][0]
+        alike = sum(width > 0 and abs(width - usual) <= 1 for width in widths)
+        return (alike + sum(map(bool, widths))) / (2 * len(widths))
+
+    unquoted = [re.sub(r'"[^"]*"', "q", line) for line in lines]
+    if 2 * sum("\t" in line for line in unquoted) >= len(lines):
+        return "\t"
+    best = max(";,|", key=agreement)
+    unquoted = [line.strip() for line in unquoted]
+    if agreement(best) > 0.5 or any(best in line for line in unquoted[:1]):
+        return best
+    return " " if agreement(" ") >= 0.5 else "\t"
+
+
+def _commented_header(above: list[str], first_row: Row, delimiter: str) -> Row | None:
+    """The header, where it is written as a comment: the only comment as wide as the table, and the last."""
+    comments = [Row(number, next(csv.reader([line], delimiter=delimiter))) for number, line in _hashed(above)]
+    fitting = [row for row in comments if 1 < _extent(row.cells) == _extent(first_row.cells)]
+    if len(fitting) != 1 or fitting[0] != comments[-1]:
+        return None
+    line, cells = fitting[0]
+    cells = [cells[0].strip().lstrip("#").strip(), *(cell.strip() for cell in cells[1:])]
+    names_ids = plain(cells[0]) in ("", "id", "sample", "sampleid", "samplename", "gene", "gene1", "genea", "node1")
+    return Row(line, cells) if names_ids or any(map(is_number, first_row.cells)) else None
+
+
+def _hashed(lines: list[str]) -> list[tuple[int, str]]:
+    return [(n, line.replace("\r", "")) for n, line in enumerate(lines, 1) if line.lstrip(' "').startswith("#")]
+
+
+def _count_titles(rows: list[Row]) -> int:
+    """How many rows at the top are too narrow to be the header."""
+    width = max(_extent(row.cells) for row in rows[:_DELIMITER_LINES])
+    for position, row in enumerate(rows[:-1]):
+        extent, below = _extent(row.cells), rows[position + 1].cells
+        heads_values = extent == width - 1 and all(map(is_number, below[1:width])) and _extent(below) == width
+        narrow = 2 * extent <= width and not any(map(is_fraction, below))
+        ragged_below = width > extent > 1 and sum(_extent(other.cells) > extent for other in rows) * 2 < len(rows)
+        if heads_values or ragged_below or not narrow:
+            return position
+    return 0
+
+
+def _is_short(header: list[str], rows: list[Row]) -> bool:
+    """Whether the header lacks the corner cell, as R's write.table leaves it."""
+    longer = [row.cells for row in rows if len(row.cells) == len(header) + 1]
+    return 2 * len(longer) > len(rows) and any(_extent(cells) == _extent(header) + 1 for cells in longer)
+
+
+def _extent(cells: list[str]) -> int:
+    """The number of cells up to the last that is filled."""
+    return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell), 0)
+
+
+def _count_lines(data: bytes) -> int:
+    ends = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    return ends + (data[-1:] not in (b"", b"\n"))
