@@ -1,0 +1,130 @@
+"""Growing trees, and writing them out in the data's units."""
+
+import numpy as np
+
+from fewmark.arrays import Array, Floats, Indices
+from fewmark.kernels.jit import bare_kernel, bare_part
+from fewmark.kernels.trees.draws import below
+from fewmark.kernels.trees.records import LEAF, MAX_BINS, Binned, Growth, Scratch, Trees
+from fewmark.kernels.trees.splits import NONE, best_split, tally
+
+
+@bare_part
+def divide(bins: Array, work: Scratch, number: int, cut: int) -> tuple[int, int]:
+    """Give a node's children their rows, in order. Returns the highest bin on the left and the lowest on the right."""
+    node = work.nodes[number]
+    column, rows = bins[node.feature], work.rows[node.start : node.end]
+    n_left, n_right, low, high = np.uint64(0), np.uint64(0), 0, MAX_BINS
+    for position in range(len(rows)):
+        row = rows[position]
+        code = np.intp(column[row])
+        right = np.intp(code > cut)
+        rows[n_left] = work.spare_rows[n_right] = row
+        n_left, n_right = n_left + np.uint64(1 - right), n_right + np.uint64(right)
+        low, high = max(low, code * (1 - right)), min(high, code + MAX_BINS * (1 - right))
+    for position in range(n_right):
+        rows[n_left + np.uint64(position)] = work.spare_rows[position]
+    first, second = work.nodes[node.child], work.nodes[node.child + 1]
+    first.start, second.end = node.start, node.end
+    first.end = second.start = node.start + np.intp(n_left)
+    first.depth = second.depth = node.depth + 1
+    return low, high
+
+
+@bare_part
+def grow(data: Binned, growth: Growth, work: Scratch, n_rows: int) -> int:
+    """Grow `work.nodes` level by level on the first `n_rows` of `work.rows`. Returns the number of nodes."""
+    root = work.nodes[0]
+    root.start, root.end, root.depth = 0, n_rows, 0
+    number, n_nodes = np.intp(0), 1
+    while number < n_nodes:
+        node = work.nodes[number]
+        start, end = np.intp(node.start), np.intp(node.end)
+        present, weight = tally(data, work, start, end)
+        node.feature, node.weight, node.gain = LEAF, weight, 0
+        if present > 1 and node.depth < growth.max_depth and weight >= 2 * growth.min_leaf:
+            slot, gain, ratio = best_split(data, growth, work, start, end, present, weight)
+            if slot != NONE:
+                node.feature, node.child, node.gain, node.ratio = work.pool[slot], n_nodes, gain, ratio
+                node.low, node.high = divide(data.bins, work, number, np.intp(work.cuts[slot]))
+                n_nodes += 2
+        number += 1
+    return n_nodes
+
+
+@bare_part
+def _draw_rows(data: Binned, work: Scratch, class_weights: Floats, bootstrap: bool) -> int:
+    """Weigh each row by its class and its bootstrap count, and list those drawn."""
+    n_rows, n_drawn = len(data.labels), 0
+    for row in range(n_rows):
+        work.weights[row] = not bootstrap
+    for _ in range(n_rows * bootstrap):
+        work.weights[below(work.state, n_rows)] += 1
+    for row in range(n_rows):
+        work.weights[row] *= class_weights[data.labels[row]]
+        work.rows[n_drawn] = row
+        n_drawn += work.weights[row] > 0
+    return n_drawn
+
+
+@bare_kernel
+def grow_seeded(
+    data: Binned, growth: Growth, work: Scratch, features: Indices, class_weights: Floats, bootstrap: bool, seed: int
+) -> int:
+    """One tree that depends on its seed alone. `data.labels` must be sorted."""
+    work.state[0] = seed
+    for slot in range(len(features)):
+        work.pool[slot] = features[slot]
+    return grow(data, growth, work, _draw_rows(data, work, class_weights, bootstrap))
+
+
+@bare_part
+def _write_leaf(data: Binned, work: Scratch, rows: Indices, out: Trees, first: int) -> int:
+    """Write the classes of a leaf's rows and their weights from entry `first`; returns how many."""
+    places, count = work.class_ends, 0
+    for position in range(len(rows)):
+        label = data.labels[rows[position]]
+        # A place left over from another leaf is out of range, or holds another class.
+        if places[label] >= count or out.classes[first + places[label]] != label:
+            places[label], out.classes[first + count], out.weights[first + count] = count, label, 0
+            count += 1
+        out.weights[first + places[label]] += work.weights[rows[position]]
+    return count
+
+
+@bare_kernel
+def write_tree(
+    data: Binned, work: Scratch, n_nodes: int, edges: Floats, out: Trees, gains: Floats, root: int, n_entries: int
+) -> int:
+    """Add the tree in `work` to `out`, with each node's share of its gain. Returns the new number of entries.
+
+    A threshold lies midway across the bins that hold none of its node's rows, or is 0 without `edges`.
+    """
+    total = 0.0
+    for number in range(n_nodes):
+        total += work.nodes[number].gain
+    for number in range(n_nodes):
+        node, place = work.nodes[number], root + number
+        out.threshold[place], gains[place] = 0, node.gain / total if total > 0 else 0
+        if node.feature == LEAF:
+            count = _write_leaf(data, work, work.rows[node.start : node.end], out, n_entries)
+            out.feature[place], out.child[place] = -count, n_entries
+            n_entries += count
+        else:
+            out.feature[place], out.child[place] = node.feature, root + node.child
+            if len(edges):
+                own = edges[node.feature]
+                out.threshold[place] = (np.float64(own[node.low]) + own[node.high - 1]) / 2
+    return n_entries
+
+
+@bare_kernel
+def grow_forest(data, growth, work, features, class_weights, bootstrap, seeds, edges, out, gains):  # type: ignore[no-untyped-def]
+    """A tree for each seed. Returns the numbers of nodes and of leaf entries written."""
+    n_written, n_entries = np.intp(0), np.intp(0)
+    for tree in range(len(seeds)):
+        n_nodes = grow_seeded(data, growth, work, features, class_weights, bootstrap, seeds[tree])
+        n_entries = write_tree(data, work, n_nodes, edges, out, gains, n_written, n_entries)
+        out.roots[tree] = n_written
+        n_written += n_nodes
+    return n_written, n_entries
