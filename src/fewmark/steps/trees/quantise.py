@@ -16,6 +16,7 @@ BIN_COUNTS = (32, 64, 128, 256)
 class Quantised(NamedTuple):
     data: Binned
     edges: Floats  # features × bins; no rows if they were not asked for
+    order: Indices  # the input row behind each row of the bins
 
 
 def quantise(
@@ -41,4 +42,4 @@ def quantise(
         assign_bins(values, own_edges, order, bins[span])
 
     thread_map(quantise_block, X.spans(), n_jobs)
-    return Quantised(Binned(bins, n_gaps, y[order].astype(np.uint32), int(y.max()) + 1, n_bins), edges)
+    return Quantised(Binned(bins, n_gaps, y[order].astype(np.uint32), int(y.max()) + 1, n_bins), edges, order)
