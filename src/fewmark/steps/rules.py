@@ -57,7 +57,7 @@ def threshold_between(low: float | np.float32, high: float | np.float32) -> np.f
     low, high = float(low), float(high)
     middle = (low + high) / 2
     for digits in range(9):
-        rounded = np.float32(f"{middle:.{digits}e}")
+        rounded = np.float32(min(max(float(f"{middle:.{digits}e}"), low), high))
         if abs(float(rounded) - middle) <= (high - low) / 10:
             return rounded
     return np.float32(middle if float(np.float32(middle)) < high else low)

@@ -1,0 +1,124 @@
+"""Ranking by entry into the LASSO path."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.linear_model import Lasso
+
+from fewmark.arrays import Array, Floats, Indices
+from fewmark.data.view import View
+from fewmark.kernels.lasso import descend
+from fewmark.steps.rankers.shortlist import ShortlistRanker
+from fewmark.steps.rounds import allow_stop
+from fewmark.steps.settings import require_choice, require_number
+from fewmark.threads import thread_map
+
+
+class LassoRanker(ShortlistRanker):
+    """Rank features by the largest penalty at which they enter the LASSO of any class against the rest.
+
+    Features and class indicators are standardised, so a penalty is on the scale of a correlation, and a small
+    class counts as much as a large one. The penalties fall geometrically from the largest correlation. Features
+    that never enter score zero. ANOVA F breaks ties.
+
+    Ren 2022 used scikit-learn's `Lasso` with its defaults. Read literally, that regresses on class numbers with
+    a penalty of 1: renaming classes changes the ranking, and on beta values most or all weights are zero.
+
+    Parameters
+    ----------
+    n_features_to_select : how many features to keep; None ranks them all.
+    n_alphas, eps : the number of penalties, and the last as a share of the first.
+    tol : a fit ends when a sweep moves no weight by this share of the penalty.
+    literal : rank by the absolute weights of that literal reading instead.
+    max_candidates : the length of the shortlist for wider input; None for no limit.
+    """
+
+    method = "LASSO ranking"
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        n_alphas: int = 100,
+        eps: float = 0.01,
+        tol: float = 1e-3,
+        literal: bool = False,
+        max_candidates: int | None = 25_000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.n_alphas = n_alphas
+        self.eps = eps
+        self.tol = tol
+        self.literal = literal
+        self.max_candidates = max_candidates
+        self.n_jobs = n_jobs
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_number(self, "n_alphas", 2, 10_000, whole=True)
+        require_number(self, "eps", 1e-4, 0.99)
+        require_number(self, "tol", 1e-6, 0.1)
+        require_choice(self, "literal", True, False)
+
+    def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
+        n_candidates, n_models = self._n_candidates(n_features), n_classes if n_classes > 2 else 1
+        sweeps = 3e-9 * n_models * min(n_samples, n_candidates)
+        return self.n_alphas * n_samples * (sweeps + n_candidates * (5e-10 + 4e-11 * n_models))
+
+    def _importances(self, X: View, y: Indices) -> Floats:
+        if self.literal:
+            return np.abs(Lasso().fit(np.asarray(X, np.float64), y).coef_)[None]
+        columns = np.empty(X.shape[::-1], np.float32)
+        for span, block in X.blocks():
+            columns[span] = _unit_length(block.T)
+        n_classes = len(self.classes_)
+        targets = _unit_length(y == np.arange(n_classes if n_classes > 2 else 1)[:, None])
+        entry = np.zeros(len(columns))
+        for penalty, weights in self._path(columns, targets):
+            allow_stop()
+            entry[(entry == 0) & weights.any(axis=0)] = penalty
+            if entry.all():
+                break
+        return entry[None]
+
+    def _path(self, columns: Floats, targets: Floats) -> Iterator[tuple[float, Floats]]:
+        """Each penalty below the first, and the weights at it as targets × features."""
+        correlations = np.abs(targets @ columns.T)
+        if not correlations.any():
+            return
+        ratio, penalty = self.eps ** (1 / (self.n_alphas - 1)), float(correlations.max())
+        weights = earlier = np.zeros(correlations.shape)
+        for _ in range(self.n_alphas - 1):
+            # Correlations seldom move faster than the penalty; `_solve` catches those that do.
+            working = (weights != 0) | (correlations > penalty * max(2 * ratio - 1, ratio / 2))
+            # The path is piecewise linear, so its last stretch is a good guess at the next.
+            guess = weights + ratio * (weights - earlier)
+            earlier, weights, penalty = weights, np.where(guess * weights > 0, guess, 0), penalty * ratio
+            correlations = self._solve(columns, targets, working, penalty, weights)
+            yield penalty, weights
+
+    def _solve(self, columns: Floats, targets: Floats, working: Array, penalty: float, weights: Floats) -> Floats:
+        """Update the weights, widening the working sets until no other feature would enter.
+
+        Returns the features' absolute correlations with the residuals.
+        """
+
+        def residual(k: int) -> Floats:
+            return descend(columns, targets[k], np.flatnonzero(working[k]), penalty, self.tol * penalty, weights[k])
+
+        correlations, unsettled = np.empty(weights.shape, np.float32), np.arange(len(targets))
+        while unsettled.size:
+            residuals = np.array(thread_map(residual, unsettled.tolist(), self.n_jobs))
+            correlations[unsettled] = np.abs(residuals @ columns.T)
+            missed = (correlations > penalty) & ~working
+            working |= missed
+            unsettled = np.flatnonzero(missed.any(axis=1))
+        return correlations
+
+
+def _unit_length(rows: Array) -> Floats:
+    """Each row centred and of length 1, or zero if it is constant."""
+    centred = rows - rows.mean(axis=1, dtype=np.float64, keepdims=True)
+    length = np.linalg.norm(centred, axis=1, keepdims=True)
+    return np.ascontiguousarray(centred / np.where(length > 0, length, np.inf), np.float32)
