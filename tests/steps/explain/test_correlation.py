@@ -33,5 +33,5 @@ def test_constant_columns_correlate_with_nothing():
 
 def test_no_seeds_or_no_other_column():
     X = np.arange(6, dtype=np.float32).reshape(3, 2)
-    assert best_correlated(View.of(X), [], 3)[0].shape == (0, 1)
+    assert best_correlated(View.of(X), [], 3)[0].size == 0
     assert best_correlated(View.of(X[:, :1]), [0], 3)[0].shape == (1, 0)

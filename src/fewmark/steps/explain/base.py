@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.steps.base import Step
+from fewmark.steps.explain.correlation import find_substitutes
 
 if TYPE_CHECKING:
     from fewmark.data.knowledge import Annotation, GeneSets
@@ -100,6 +102,11 @@ class FinalFit:
     chosen: FittedCandidate
     candidates: list[FittedCandidate]
     knowledge: Knowledge
+
+    @cached_property
+    def substitutes(self) -> pd.DataFrame:
+        """`feature`, `substitute` and `r` for the chosen panel, found once for all explainers."""
+        return find_substitutes(self.X, self.features, self.chosen.markers)
 
 
 @dataclass
