@@ -157,7 +157,7 @@ class Selector(Transform):
         self.scores_, order = self._rank(view, codes)
         order = np.r_[view.required, order[~np.isin(order, view.required)]].astype(np.intp)
         limit = getattr(self, "n_features_to_select", None)
-        self.order_ = order if limit is None else order[: max(limit, len(view.required))]
+        self.order_ = order if limit in (None, "auto") else order[: max(limit, len(view.required))]
         return self
 
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
@@ -276,7 +276,10 @@ class StagedClassifier(Classifier):
         raise NotImplementedError
 
     def _predict_proba(self, X: Floats) -> Floats:
+        return self._predict_at(-1, X)
+
+    def _predict_at(self, stage: int, X: Floats) -> Floats:
         stages = self.stage_columns()
         if not stages:
             return np.full((len(X), len(self.classes_)), 1 / len(self.classes_))
-        return self.at_stage(len(stages) - 1)._predict_proba(X[:, stages[-1]])
+        return self.at_stage(stage % len(stages))._predict_proba(X[:, stages[stage]])

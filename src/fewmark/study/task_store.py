@@ -30,7 +30,7 @@ class TaskStore:
             return None
 
     def put(self, key: str, value: Any) -> None:
-        if self.folder is not None:
+        if self.folder is not None and getattr(value, "worth_storing", True):
             with suppress(storage.CannotSaveError):  # a third party's step is fitted again instead
                 storage.save(self.folder / key, {"value": value})
 
