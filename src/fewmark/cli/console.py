@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def show_table(table: pd.DataFrame, limit: int = 20) -> None:
-    grid = Table(*(Text(_visible(name)) for name in table.columns), box=None, header_style="bold")  # type: ignore[arg-type]
+    grid = Table(*(Column(Text(_visible(name))) for name in table.columns), box=None, header_style="bold")
     for row in table.head(limit).itertuples(index=False):
         grid.add_row(*(Text(f"{cell:.3g}" if isinstance(cell, float) else _visible(cell)) for cell in row))
     Console().print(grid)
