@@ -4,7 +4,13 @@ import pandas as pd
 
 from fewmark.steps.explain.base import Knowledge
 
-LINKS = [("cg2", "DAZ1", "Body"), ("cg1", "TP53", "TSS200"), ("cg2", "DAZ4", ""), ("cg4", "A", ""), ("cg4", "B", "")]
+LINKS = [
+    ("cg2", "DAZ1", "Body;3UTR"),
+    ("cg1", "TP53", "TSS200"),
+    ("cg2", "DAZ4", ""),
+    ("cg4", "A", ""),
+    ("cg4", "B", ""),
+]
 KNOWLEDGE = Knowledge(SimpleNamespace(genes=pd.DataFrame(LINKS, columns=["feature", "gene", "region"])))
 
 
@@ -13,7 +19,7 @@ def test_genes_and_regions_follow_the_named_column():
     named = KNOWLEDGE.with_genes(table, "probe")
     assert list(named) == ["probe", "gene", "region", "r"]
     assert list(named["gene"]) == ["DAZ1;DAZ4", "", "TP53", "DAZ1;DAZ4", "A;B"]
-    assert list(named["region"]) == ["Body;", "", "TSS200", "Body;", ""]
+    assert list(named["region"]) == ["Body,3UTR;", "", "TSS200", "Body,3UTR;", ""]
     assert list(table) == ["probe", "r"]
     assert KNOWLEDGE.with_genes(named, "probe").equals(named)
 

@@ -29,7 +29,8 @@ class Knowledge:
     def with_genes(self, table: pd.DataFrame, column: str = "feature") -> pd.DataFrame:
         """The table with `gene` and `region` after `column`, or unchanged where there is no annotation.
 
-        Several genes are joined by `;`, and their regions in the same order. Both are empty where none is known.
+        Several genes are joined by `;`, as are their regions, in the same order; one gene's regions by `,`.
+        Both are empty where none is known.
         """
         if self.annotation is None:
             return table
@@ -42,7 +43,8 @@ class Knowledge:
         starts = np.flatnonzero(np.diff(owners[rows], prepend=-1))
         table = table.drop(columns=["gene", "region"], errors="ignore")
         for name in ("region", "gene"):
-            words = links[name].iloc[rows].fillna("").to_numpy(object, copy=True)
+            codes, cells = pd.factorize(links[name].iloc[rows].fillna(""))
+            words = np.array([cell.replace(";", ",") for cell in cells], object)[codes]
             later = np.delete(np.arange(len(words)), starts)
             words[later] = ";" + words[later]
             joined = np.full(len(distinct), "", object)

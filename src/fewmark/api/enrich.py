@@ -1,0 +1,118 @@
+"""Gene set enrichment of any list of ids."""
+
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from fewmark.api.out_folder import check_out
+from fewmark.api.results import Results
+from fewmark.api.run import run
+from fewmark.data import results as saved
+from fewmark.data.knowledge import Annotation, GeneSets, read_annotation, read_gene_sets, read_ids
+from fewmark.data.reading.features import without_design_suffix
+from fewmark.data.reading.files import PathLike
+from fewmark.errors import FewmarkError, some
+from fewmark.steps.explain.set_lists import enrich_lists, why_untestable
+from fewmark.steps.explain.set_tests import NOT_IN_BACKGROUND, Background
+from fewmark.study.keys import content_key
+
+
+def enrich(
+    ids: PathLike | Iterable[str],
+    background: PathLike | Iterable[str],
+    gene_sets: PathLike | Iterable[PathLike] | Mapping[str, Iterable[str]] | GeneSets,
+    out: str | Path | None = None,
+    *,
+    annotation: PathLike | Annotation | None = None,
+    correct: bool = True,
+) -> Results:
+    """Test which gene sets are over-represented in a list, offline: tables `enrichment` and `unmapped`.
+
+    Parameters
+    ----------
+    ids : the probes or genes to test, as a file or a collection.
+    background : every probe or gene that could have been chosen, `ids` among them.
+    gene_sets : one or more files, or a dict of sets by name.
+    out : a new or empty folder for the tables and the report.
+    annotation : a table of probes and their genes. Without it, ids are gene symbols.
+    correct : allow for genes with many probes; if false, use the plain hypergeometric test.
+
+    Examples
+    --------
+    >>> enrich(["A", "B"], ["A", "B", "C", "D"], {"first half": ["A", "B"]}).enrichment["p"].round(3).item()
+    0.167
+    """
+    check_out(out)
+    listed, offered, sets = _read_list(ids, "list"), _read_list(background, "background"), _gene_sets(gene_sets)
+    notes, links = [*sets.notes], None
+    if annotation is not None:
+        annotation = annotation if isinstance(annotation, Annotation) else read_annotation(annotation)
+        notes, links = [*notes, *annotation.notes], annotation.genes
+    universe = Background.of(offered, sets.sets, links)
+    if reason := why_untestable(universe, sets.sets, links):
+        raise FewmarkError(f"The background cannot be tested. {reason}")
+    listed = _as_in_background(listed, universe.features)
+    tables, facts = enrich_lists(universe, {"input": listed}, sets.descriptions, correct)
+    summary = {
+        "kind": "enrich",
+        "enrichment": facts,
+        "settings": {"correct": correct},
+        "checksums": _checksums(listed, offered, sets, links),
+        "notes": [*notes, *facts["notes"]],
+        "warnings": _warnings(listed, tables["unmapped"], universe),
+    }
+    return run(lambda _: saved.Results(summary, tables), [summary["checksums"], correct], out, jobs=1)
+
+
+def _read_list(source: PathLike | Iterable[str], role: str) -> list[str]:
+    ids = read_ids(source)
+    if not ids:
+        raise FewmarkError(f"The {role} is empty. Give it as a file with one id on each line.")
+    return without_design_suffix(pd.Index(ids)).unique().tolist()
+
+
+def _gene_sets(source: PathLike | Iterable[PathLike] | Mapping[str, Iterable[str]] | GeneSets) -> GeneSets:
+    if isinstance(source, Mapping):
+        source = GeneSets({str(name): pd.Index(read_ids(genes)).to_numpy(object) for name, genes in source.items()})
+    sets = source if isinstance(source, GeneSets) else read_gene_sets(source)
+    if not sets.sets:
+        raise FewmarkError("There are no gene sets to test. Give a GMT file with --gene-sets.")
+    return sets
+
+
+def _as_in_background(ids: list[str], features: pd.Index) -> list[str]:
+    """The ids as the background spells them, where only letter case differs."""
+    known = features.get_indexer(ids) >= 0
+    if known.all():
+        return ids
+    by_case = {feature.upper(): feature for feature in features}
+    if not known.any() and not any(name.upper() in by_case for name in ids):
+        raise FewmarkError(
+            f"No id of the list ({some(ids, 3)}) is in the background ({some(features[:3])}). "
+            "Give as --background every id that could have been chosen, those of the list too."
+        )
+    respelled = (name if found else by_case.get(name.upper(), name) for name, found in zip(ids, known, strict=True))
+    return list(dict.fromkeys(respelled))
+
+
+def _warnings(ids: Collection[str], unmapped: pd.DataFrame, universe: Background) -> list[str]:
+    outside, warnings = unmapped["feature"][unmapped["reason"] == NOT_IN_BACKGROUND], []
+    if len(outside):
+        warnings.append(f"Left out {len(outside):,} of {len(ids):,} ids as not in the background: {some(outside)}.")
+    if len(unmapped) - len(outside) > len(ids) / 2:
+        warnings.append(f"Only {len(ids) - len(unmapped):,} of {len(ids):,} ids reach a gene set. See unmapped.tsv.")
+    if len(ids) - len(outside) == len(universe.features):
+        warnings.append("The list covers the whole background, so no set can be enriched. Were the two swapped?")
+    return warnings
+
+
+def _checksums(ids: list[str], background: list[str], sets: GeneSets, links: pd.DataFrame | None) -> dict[str, str]:
+    parts = {
+        "ids": ids,
+        "background": background,
+        "gene_sets": ["\t".join([name, sets.descriptions.get(name, ""), *genes]) for name, genes in sets.sets.items()],
+    }
+    if links is not None:
+        parts["annotation"] = [*links["feature"].tolist(), *links["gene"].tolist()]
+    return {name: content_key("\n".join(lines)) for name, lines in parts.items()}
