@@ -13,7 +13,7 @@ import pyarrow.parquet
 
 from fewmark.data.atomic import replacing
 from fewmark.data.cohort import Cohort
-from fewmark.data.simulation import check_size, simulate_cohort
+from fewmark.data.simulation import check_request, simulate_cohort
 from fewmark.errors import FewmarkError, some, suggest
 
 _GROUP_VALUES = 12_000_000  # in a row group: small beside a full matrix, yet large enough to keep the footer short
@@ -95,7 +95,7 @@ def simulate(
     """
     if format not in _FORMATS:
         raise FewmarkError(f"Cannot write a matrix as '{format}'. {suggest(format, _FORMATS)}")
-    check_size(samples, features, classes)
+    check_request(samples, features, classes, seed)
     if out is None:
         return simulate_cohort(samples, features, classes, seed=seed)[0]
     folder, (name, write) = Path(out), _FORMATS[format]

@@ -37,8 +37,10 @@ class _Tumours:
     factors: Floats
 
 
-def check_size(n_samples: int, n_features: int, n_classes: int) -> None:
+def check_request(n_samples: int, n_features: int, n_classes: int, seed: int) -> None:
     """Refuse a cohort that cannot exist or would not fit in memory."""
+    if seed < 0:
+        raise FewmarkError(f"The seed must be 0 or more, not {seed}.")
     limits = {
         "classes": (n_classes, 2, MOST_CLASSES),
         "features": (n_features, 1, MOST_FEATURES),
@@ -165,11 +167,9 @@ def simulate_cohort(
     The table has a row for each marker: `feature`, the `classes` that differ from normal tissue there, its `island`
     of correlated probes, and its `logit_shift` in a pure tumour.
     """
-    check_size(n_samples, n_features, n_classes)
+    check_request(n_samples, n_features, n_classes, seed)
     if not 0 <= missing < 1:
         raise FewmarkError(f"The share of missing values must be at least 0 and below 1, not {missing}.")
-    if seed < 0:
-        raise FewmarkError(f"The seed must be 0 or more, not {seed}.")
     rng, gaps = np.random.default_rng(seed).spawn(2)
     family = np.arange(n_classes) * max(2, round(n_classes / 3)) // n_classes
     tumours = _draw_tumours(rng, n_samples, family)

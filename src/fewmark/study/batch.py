@@ -14,6 +14,7 @@ from fewmark.study.metrics import METRICS, ratio
 BLANK = "(blank)"
 _SHUFFLES = 999
 _LEVEL = 0.01
+_MARKER_LEVEL = 0.001  # lower, because the F test of ranks is too bold far out in its tail
 # Large cohorts make any imbalance significant, so a warning also needs an effect of some size.
 _NOTABLE_V = 0.3
 _NOTABLE_GAIN = 0.1  # of the way from chance to a perfect score
@@ -78,7 +79,7 @@ def _marker_table(values: Floats, ids: Sequence[str] | Array, y: Indices, cells:
     table = pd.DataFrame(effects, columns=["batch_share", "p"], dtype=float)
     table.insert(0, "feature", list(ids))
     table["p_adjusted"] = np.minimum(table["p"] * table["p"].count(), 1)  # Bonferroni
-    table["follows_batch"] = (table["p_adjusted"] <= _LEVEL) & (table["batch_share"] >= _NOTABLE_SHARE)
+    table["follows_batch"] = (table["p_adjusted"] <= _MARKER_LEVEL) & (table["batch_share"] >= _NOTABLE_SHARE)
     return table.sort_values("batch_share", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -127,6 +128,6 @@ def batch_audit(
         "confounded": p <= _LEVEL and (v >= _NOTABLE_V or score - chance >= _NOTABLE_GAIN * (1 - chance)),
         "n_batch_markers": int(markers["follows_batch"].sum()),
     }
-    counts = pd.DataFrame(_counts(y, codes, shape), columns=names.tolist())
-    counts.insert(0, "class", list(classes), allow_duplicates=True)
+    counts = pd.DataFrame(_counts(y, codes, shape), columns=names.tolist()).rename(columns={"class": "class (batch)"})
+    counts.insert(0, "class", list(classes))
     return facts, {"class_by_batch": counts, "batch_markers": markers}, _warnings(facts, markers)

@@ -111,7 +111,7 @@ def _pairs_by_value(cohort: Cohort) -> dict[Pair, tuple[str, float]]:
     profiles = np.empty((len(rows), len(columns)), np.float32)
     for span, block in view.select(columns).blocks():
         profiles[:, span] = block[rows]
-    identical = _same_key(np.array([sha256(profile).digest() for profile in profiles], object))
+    identical = _same_key(np.array([sha256(profile.data).digest() for profile in profiles], object))
     profiles -= profiles.mean(axis=0)
     profiles -= profiles.mean(axis=1, keepdims=True)
     similar = _isolated_pairs(_unit_rows(profiles)) if profiles.any() else set()

@@ -8,6 +8,10 @@ estimated as if one more unit, of typical weight, had been got wrong at a cost c
     φ = (v + c²) / (m(1 − m/R) + c)
 
 For the accuracy of independent samples φ is 1/n, and this is Wilson's interval for a proportion.
+
+Cross-validation needs two allowances, whose sizes were set on simulations. Its folds share training samples, which
+adds variance, most where a model is near chance and so unstable. And the final model learns from more samples than
+any fold's, so the better end moves further out, unless there is nothing to learn.
 """
 
 from collections.abc import Sequence
@@ -27,8 +31,8 @@ METHOD = (
     "drawn like this cohort, and allow for no change of laboratory, platform or case mix."
 )
 _Z = 1.959964
-_SHARED_TRAINING = 1.5  # variance factor after cross-validation, whose errors are not independent
-_LEARNING = 0.2  # a shortfall that falls as 1/n is this much smaller on five folds than on four
+_SHARED_TRAINING = (2.0, 1.25)  # variance factors at chance and at a perfect score
+_LEARNING = 0.25  # the most that the final model's extra samples take off the shortfall
 _NUDGE = 1e-4  # of one sample's weight, for derivatives
 
 
@@ -37,24 +41,31 @@ class _Scale:
     """A metric's landmarks. `mistake` is the shortfall if every sample were confidently wrong in the usual way."""
 
     perfect: float
-    chance: float
     worst: float
     mistake: float
 
 
 def _scale(metric: str, y: Indices, n_classes: int) -> _Scale:
-    guess = 1 / n_classes
     agreement = float(((np.bincount(y) / len(y)) ** 2).sum())
     return {
-        "balanced_accuracy": _Scale(1, guess, 0, 1),
-        "accuracy": _Scale(1, guess, 0, 1),
-        "macro_f1": _Scale(1, guess, 0, 1),
-        "weighted_f1": _Scale(1, guess, 0, 1),
-        "mcc": _Scale(1, 0, -1, 1 / max(1 - agreement, 1 / len(y))),
-        "auc": _Scale(1, 0.5, 0, 0.5),
-        "log_loss": _Scale(0, np.log(n_classes), -np.log(metrics.SMALLEST_PROBABILITY), np.log(20 * n_classes)),
-        "brier": _Scale(0, 1 - guess, 2, 1.5),
+        "balanced_accuracy": _Scale(1, 0, 1),
+        "accuracy": _Scale(1, 0, 1),
+        "macro_f1": _Scale(1, 0, 1),
+        "weighted_f1": _Scale(1, 0, 1),
+        "mcc": _Scale(1, -1, 1 / max(1 - agreement, 1 / len(y))),
+        "auc": _Scale(1, 0, 0.5),
+        "log_loss": _Scale(0, -np.log(metrics.SMALLEST_PROBABILITY), np.log(20 * n_classes)),
+        "brier": _Scale(0, 2, 1.5),
     }[metric]
+
+
+def _skill(y: Indices, probabilities: Floats) -> float:
+    """Balanced accuracy rescaled to run from 0 at chance to 1."""
+    return float(np.interp(METRICS["balanced_accuracy"](y, probabilities), (1 / probabilities.shape[1], 1), (0, 1)))
+
+
+def _shared_training(skill: float) -> float:
+    return float(np.interp(skill, (0, 1), _SHARED_TRAINING))
 
 
 def _tally_influence(metric: str, y: Indices, probabilities: Floats) -> Floats:
@@ -101,8 +112,9 @@ class _Design:
         return metric not in ("accuracy", "weighted_f1", "mcc")
 
     def variance(self, metric: str, influence: Floats) -> float:
-        if self._is_balanced(metric):  # each class's own mean uses up one of its units
-            influence = influence * np.sqrt(ratio(self.class_units, self.class_units - 1, 1.0))[self.y]
+        if self._is_balanced(metric):
+            # A class of u units has its mean and its variance estimated from them; (u + 1)/(u − 1) allows for both.
+            influence = influence * np.sqrt(ratio(self.class_units + 1, self.class_units - 1, 1.0)[self.y])
         return float((np.bincount(self.units, influence) ** 2).sum())
 
     def unit_weight(self, metric: str) -> float:
@@ -129,10 +141,15 @@ def _score_interval(metric: str, probabilities: Floats, design: _Design, cross_v
     shortfall = float(np.clip((value - scale.perfect) / span, 0, 1))
     variance = design.variance(metric, _influence(metric, design.y, probabilities)) / span**2
     cost = design.unit_weight(metric) * scale.mistake / abs(span)
-    n = (shortfall * (1 - shortfall) + cost) / (variance + cost**2) / (_SHARED_TRAINING if cross_validated else 1)
+    n = (shortfall * (1 - shortfall) + cost) / (variance + cost**2)
+    learning = 0.0
+    if cross_validated:
+        skill = _skill(design.y, probabilities)
+        n /= _shared_training(skill)
+        # Among many classes the AUC is far from chance long before the accuracy is.
+        learning = _LEARNING * (max(0.0, 2 * value - 1) if metric == "auc" else skill)
     least, most = map(float, proportion_interval(shortfall * n, n))
-    if cross_validated:  # a model no better than chance gains nothing from more samples
-        least *= 1 - _LEARNING * max(0.0, 1 - shortfall * span / (scale.chance - scale.perfect or span))
+    least *= 1 - learning
     low, high = sorted((scale.perfect + span * least, scale.perfect + span * most))
     return {"value": value, "low": float(min(low, value)), "high": float(max(high, value))}
 
@@ -170,7 +187,8 @@ def paired_difference(
     value = METRICS[metric](y, probabilities_a) - METRICS[metric](y, probabilities_b)
     influence = _influence(metric, y, probabilities_a) - _influence(metric, y, probabilities_b)
     variance = design.variance(metric, influence) + 2 * (design.unit_weight(metric) * scale.mistake) ** 2
-    half, span = _Z * np.sqrt(_SHARED_TRAINING * variance), abs(scale.worst - scale.perfect)
+    inflation = _shared_training(min(_skill(y, probabilities_a), _skill(y, probabilities_b)))
+    half, span = _Z * np.sqrt(inflation * variance), abs(scale.worst - scale.perfect)
     low, high = np.clip([value - half, value + half], -span, span)
     return {"value": value, "low": float(low), "high": float(high)}
 
