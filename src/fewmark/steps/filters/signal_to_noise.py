@@ -1,0 +1,47 @@
+"""Golub's signal-to-noise ratio."""
+
+import numpy as np
+
+from fewmark.arrays import Array, Floats, Indices
+from fewmark.data.view import View
+from fewmark.steps.base import best_first
+from fewmark.steps.filters.contrasts import (
+    Filter,
+    from_moments,
+    gaps_from_rest,
+    in_turns,
+    ratio,
+    strongest,
+    variances_of_rest,
+)
+from fewmark.steps.moments import Moments
+
+
+def signal_to_noise(moments: Moments) -> tuple[Floats, Indices]:
+    """Each feature's strongest (m₁ − m₂) / (s₁ + s₂) of a class against the rest, and that class."""
+    noise = np.sqrt(moments.variances) + np.sqrt(variances_of_rest(moments))
+    return strongest(ratio(gaps_from_rest(moments), noise))
+
+
+class SignalToNoiseFilter(Filter):
+    """Ranks features by |m₁ − m₂| / (s₁ + s₂), the class means' gap over the sum of their standard deviations.
+
+    With more than two classes a feature belongs to the class that it best tells from the rest, and the classes
+    take turns in the ranking.
+
+    Attributes
+    ----------
+    statistic_ : the signed ratio; of two classes, the first less the second.
+    """
+
+    method = "the signal-to-noise ratio"
+    citation = "Golub et al. 1999"
+
+    def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
+        self.statistic_, classes = from_moments(X, y, signal_to_noise)
+        scores = np.abs(self.statistic_)
+        order = best_first(scores)[: np.count_nonzero(scores)]
+        return scores, np.r_[in_turns(order, classes), np.flatnonzero(scores == 0)]
+
+    def details(self) -> dict[str, Array]:
+        return {"statistic": self.statistic_}

@@ -1,0 +1,75 @@
+"""Comparisons of two features within a sample."""
+
+from copy import copy
+from functools import cache
+
+import numpy as np
+
+from fewmark.arrays import Floats, Indices
+from fewmark.data.view import View
+from fewmark.errors import FewmarkError
+from fewmark.steps.base import Transform
+
+MOST_FEATURES = 3000
+LESS = " < "
+
+
+def compare(X: Floats, pairs: Indices) -> Floats:
+    """Samples × pairs: 1 where the first of a pair is below the second, 0 where not, NaN where either is missing."""
+    first, second = X.T[pairs[:, 0]], X.T[pairs[:, 1]]
+    less = np.less(first, second).astype(np.float32, order="C")
+    missing = np.isnan(first) | np.isnan(second)
+    if missing.any():
+        less[missing] = np.nan
+    return less.T
+
+
+class PairFeatures(Transform):
+    """Turns features into all their pairs: 1 if A < B in that sample, and 0 otherwise, ties included.
+
+    No increasing transform of a sample's values changes its pairs, so they need no normalisation between
+    samples. A pair is missing if either value is. Pairs are computed when read; more than 3,000 input
+    features (4.5 million pairs) are refused.
+
+    Attributes
+    ----------
+    pairs_ : None for all pairs, in the order (0, 1), (0, 2), ..., (1, 2), ...; in a model, those that it uses.
+    """
+
+    method = "comparison of every pair of features within each sample"
+    accepts_missing = True
+    uses_order_only = True
+
+    def _fit(self, X: View) -> None:
+        n = X.shape[1]
+        if n > MOST_FEATURES:
+            raise FewmarkError(
+                f"{n:,} features make {n * (n - 1) // 2:,} pairs; the limit is {MOST_FEATURES:,} features. Put a "
+                'filter before the pairs, such as { step = "student", n_features_to_select = 250 }.'
+            )
+        self.pairs_: Indices | None = None
+
+    def apply(self, X: View) -> View:
+        values = cache(lambda: np.asarray(X))
+        return View((X.shape[0], self.n_features_out), lambda wanted: compare(values(), self.sources(wanted)), "beta")
+
+    @property
+    def n_features_out(self) -> int:
+        return self.n_features_in_ * (self.n_features_in_ - 1) // 2 if self.pairs_ is None else len(self.pairs_)
+
+    def sources(self, columns: Indices) -> Indices:
+        if self.pairs_ is not None:
+            return self.pairs_[columns]
+        starts = np.r_[0, np.cumsum(np.arange(self.n_features_in_ - 1, 0, -1))]
+        first = np.searchsorted(starts, columns, side="right") - 1
+        return np.column_stack([first, columns - starts[first] + first + 1])
+
+    def name_feature(self, *sources: str) -> str:
+        return LESS.join(map(str, sources))
+
+    def narrow(self, columns: Indices) -> tuple[Transform | None, Indices]:
+        inputs, pairs = np.unique(self.sources(columns), return_inverse=True)
+        narrowed = copy(self)
+        vars(narrowed).pop("feature_names_in_", None)
+        narrowed.n_features_in_, narrowed.pairs_ = len(inputs), pairs.reshape(-1, 2)
+        return narrowed, inputs

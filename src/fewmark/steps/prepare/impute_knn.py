@@ -1,0 +1,101 @@
+"""Fill missing values from the most similar training samples."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fewmark.arrays import Floats, Indices
+from fewmark.data.view import View
+from fewmark.kernels.neighbours import fill_from_nearest, partial_distances
+from fewmark.steps.base import Transform, as_view
+from fewmark.steps.settings import require_number
+
+MOST_DISTANCE_FEATURES = 2000
+
+
+class KNNImputer(Transform):
+    """Fills a missing value with a weighted mean over the nearest training samples that have that feature.
+
+    As in `knnImputation` of the R package DMwR, features are z-scored, the distance d is Euclidean over the
+    sample's observed features, and the weights are exp(−d). Unlike there, a donor need not be complete: its
+    distance is taken over the features that both have, and scaled up. Of a wide matrix, 2,000 evenly spaced
+    features give the distances. None is computed until a value is found missing.
+
+    A feature missing in more than `max_missing` of the training samples is dropped: filled from its few donors,
+    it would mirror the samples' clusters and pass for a marker.
+    """
+
+    method = "imputation of missing values from the {n_neighbors} nearest training samples"
+    accepts_missing = True
+    fills_missing = True
+    keeps_samples = True
+    #: Its state is the training matrix, so a resumed run fits it again instead of keeping a copy for each fold.
+    worth_storing = False
+
+    def __init__(self, n_neighbors: int = 10, max_missing: float = 0.5) -> None:
+        self.n_neighbors = n_neighbors
+        self.max_missing = max_missing
+
+    def check_settings(self) -> None:
+        require_number(self, "n_neighbors", 1, whole=True)
+        require_number(self, "max_missing", 0, 1)
+
+    def fit(self, X: Any, y: Any = None) -> "KNNImputer":
+        super().fit(X)
+        if not isinstance(X, View):
+            self.donors_ = np.asarray(self.donors_)  # the caller may change its array
+        return self
+
+    def _fit(self, X: View) -> None:
+        missing = np.concatenate([np.empty(0), *(_count_missing(block) for _, block in X.blocks())])
+        useful = (missing <= self.max_missing * X.shape[0]) & (missing < X.shape[0])
+        useful[X.required] = True
+        self.kept_ = np.flatnonzero(useful)
+        self.donors_: View | Floats = X.select(self.kept_)
+
+    def to_arrays(self) -> dict[str, Any]:
+        return {**super().to_arrays(), "donors_": np.asarray(self.donors_)}
+
+    def apply(self, X: View) -> View:
+        X, donors = X.select(self.kept_), as_view(self.donors_)
+        neighbours = cache(lambda: _neighbours(X, donors))
+
+        def fill(block: Floats, columns: Indices) -> Floats:
+            gappy = np.flatnonzero(_count_missing(block))
+            if len(gappy):
+                values = np.ascontiguousarray(block.T[gappy])
+                known = np.ascontiguousarray(donors.take(columns[gappy]).T)
+                fill_from_nearest(values, known, *neighbours(), self.n_neighbors)
+                block.T[gappy] = np.where(np.isnan(values), 0, values)  # a forced feature may have no donor
+            return block
+
+        return X.map(fill)
+
+    @property
+    def n_features_out(self) -> int:
+        return len(self.kept_)
+
+    def sources(self, columns: Indices) -> Indices:
+        return self.kept_[columns][:, None]
+
+    def narrow(self, columns: Indices) -> tuple[Transform | None, Indices]:
+        return None, self.kept_[columns]
+
+
+def _count_missing(block: Floats) -> Indices:
+    missing = np.isnan(block)
+    return missing.sum(axis=0) if missing.any() else np.zeros(block.shape[1], np.intp)
+
+
+def _neighbours(X: View, donors: View) -> tuple[Indices, Floats]:
+    """For each row, the donors from nearest to farthest, and their distances."""
+    columns = np.linspace(0, X.shape[1] - 1, min(X.shape[1], MOST_DISTANCE_FEATURES)).astype(np.intp)
+    known = donors.take(columns).astype(np.float64)
+    varies = np.fmax.reduce(known) > np.fmin.reduce(known)
+    known = known[:, varies]
+    mean, spread = np.nanmean(known, axis=0), np.nanstd(known, axis=0, ddof=1)
+    z_scores = [((rows - mean) / spread).astype(np.float32, order="C") for rows in (X.take(columns[varies]), known)]
+    distances = partial_distances(*z_scores)
+    nearest = np.argsort(distances, axis=1, kind="stable")
+    return nearest, np.take_along_axis(distances, nearest, axis=1)
