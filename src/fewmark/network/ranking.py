@@ -1,0 +1,101 @@
+"""A whole run: every method on the same folds, and the tables that compare them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewmark.arrays import Floats
+from fewmark.network.candidates import gene_tables
+from fewmark.network.evaluation import balanced, by_fold, interval, strata_of
+from fewmark.network.graph import Network
+from fewmark.network.inputs import Covariate
+from fewmark.network.methods import BASELINES, METHODS, PUBLISHED, Splits, held_out_scores
+from fewmark.study.metrics import precision_recall_points, roc_points
+from fewmark.study.tasks import Runner, Threads
+
+_PLACE = ["method", "role", "repeat", "fold"]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`method` ranks the genes; the `compared` methods and the baselines are only measured."""
+
+    network: Network
+    splits: Splits
+    method: str
+    compared: Sequence[str] = ()
+    covariates: Sequence[Covariate] = ()
+
+    @property
+    def roles(self) -> dict[str, str]:
+        roles = {self.method: "chosen"}
+        for name in (*self.compared, *BASELINES):
+            roles.setdefault(name, "baseline" if name in BASELINES else "compared")
+        return roles
+
+    def tables(self, runner: Runner) -> dict[str, pd.DataFrame]:
+        staged = {name: self._scores(name, runner) for name in self.roles}
+        scores = {name: stages[0] for name, stages in staged.items()}
+        known, folds = self.splits.known, self._folds(scores)
+        tables = gene_tables(self.network, known, scores[self.method].mean(axis=0), scores["walk"].mean(axis=0))
+        comparison = folds.drop(columns=_PLACE[2:]).groupby(_PLACE[:2], sort=False).mean().reset_index()
+        tables |= {"comparison": comparison, "folds": folds, **self._curves(scores)}
+        if not (sizes := self._ensemble_curve(staged)).empty:
+            tables["ensemble_curve"] = sizes
+        if set(PUBLISHED) <= set(scores):
+            ours = comparison[comparison["role"] != "covariate"].set_index("method")
+            theirs = pd.DataFrame.from_dict(PUBLISHED, orient="index", columns=["paper_auc", "paper_aupr"])
+            both = ours.loc[theirs.index, ["balanced_auc", "balanced_aupr"]].join(theirs)
+            tables["published"] = both.rename_axis("method").reset_index()
+        return tables
+
+    def _scores(self, name: str, runner: Runner) -> Floats:
+        if isinstance(runner.workers, Threads):  # a cluster's workers each prepare their own copy
+            METHODS[name](self.network, n_jobs=runner.workers.count).prepare()
+        return held_out_scores(METHODS[name], self.network, self.splits, runner, f"Ranking by {name}")
+
+    def _folds(self, scores: Mapping[str, Floats]) -> pd.DataFrame:
+        """Each method's measures in each fold, and those of each numeric covariate taken as a ranking."""
+        strata = {"degree": strata_of(self.network.merged.degree[:, 0], self.splits.known)}
+        strata |= {covariate.name: covariate.strata for covariate in self.covariates}
+        rankings = {(name, role): scores[name] for name, role in self.roles.items()}
+        for covariate in self.covariates:
+            if covariate.values is not None:
+                last_if_missing = np.nan_to_num(covariate.values, nan=np.finfo(float).min)
+                rankings[covariate.name, "covariate"] = np.broadcast_to(last_if_missing, self.splits.folds.shape)
+        parts = {key: by_fold(ranking, self.splits, strata) for key, ranking in rankings.items()}
+        return pd.concat(parts, names=_PLACE[:2]).reset_index(_PLACE[:2]).reset_index(drop=True)
+
+    def _curves(self, scores: Mapping[str, Floats]) -> dict[str, pd.DataFrame]:
+        """All folds pooled, with precision as it is for one fold's known genes among all unlabelled genes."""
+        positive, curves = np.tile(self.splits.known, len(self.splits.folds)), {}
+        for table, points in {"roc": roc_points, "precision_recall": precision_recall_points}.items():
+            parts = {name: points(positive, score.ravel()) for name, score in scores.items()}
+            curves[table] = pd.concat(parts, names=["method"]).reset_index("method").reset_index(drop=True)
+        pooled = curves["precision_recall"]["precision"]
+        curves["precision_recall"]["precision"] = pooled / (pooled + self.splits.n_folds * (1 - pooled))
+        return curves
+
+    def _ensemble_curve(self, staged: Mapping[str, Floats]) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"method": name, "members": size, **balanced(stage, self.splits).mean()}
+            for name, stages in staged.items()
+            for size, stage in zip(METHODS[name].curve_sizes, stages[1:], strict=True)
+        )
+
+    def figures(self, folds: pd.DataFrame) -> dict[str, Any]:
+        """The chosen method's measures, and its gain over each baseline in the same folds, with intervals."""
+        methods = folds[folds["role"] != "covariate"].drop(columns="role").set_index(["method", "repeat", "fold"])
+        own, n_folds = methods.loc[self.method].drop(columns="aupr_chance"), self.splits.n_folds
+        gains = {name: own - methods.loc[name] for name in BASELINES if name != self.method}
+        return {
+            "held_out": {measure: interval(own[measure], n_folds) for measure in own},
+            "aupr_chance": methods["aupr_chance"].mean(),
+            "gain_over": {
+                name: {measure: interval(gain[measure], n_folds, lowest=-1) for measure in ("auroc", "aupr")}
+                for name, gain in gains.items()
+            },
+        }

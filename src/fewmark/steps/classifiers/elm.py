@@ -1,0 +1,128 @@
+"""The extreme learning machine: a random hidden layer, and a ridge regression on top."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.utils.validation import check_is_fitted
+
+from fewmark.arrays import Floats, Indices
+from fewmark.data.view import View
+from fewmark.errors import FewmarkError
+from fewmark.steps.base import Classifier, as_view
+from fewmark.steps.settings import require_choice, require_number
+
+MAX_HIDDEN = 10_000
+MAX_WEIGHTS = 250_000_000  # 2 GB
+_SHARPNESS = 2.0  # of two classes, the one with an output of 1 gets 0.98
+
+
+class ELMClassifier(Classifier):
+    """One hidden layer of sigmoid units with random weights; only the output layer is fitted.
+
+    For m features the input weights are uniform in ±√(3/m), which gives a unit's input a variance near one,
+    and the biases are uniform in ±1. The outputs are a ridge regression, with a free intercept, on targets of
+    +1 for a sample's class and −1 for the others. Every class has the same total weight. The original method
+    takes the pseudo-inverse, which is the limit of a small `alpha` and overfits when samples are few.
+
+    Parameters
+    ----------
+    n_hidden : the number of hidden units.
+    alpha : the ridge penalty.
+    standardize : whether to scale each feature to mean 0 and variance 1 on the training rows.
+    """
+
+    method = "an extreme learning machine of {n_hidden} sigmoid units (ridge penalty {alpha})"
+
+    def __init__(
+        self, n_hidden: int = 500, alpha: float = 1.0, standardize: bool = True, random_state: Any = None
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.alpha = alpha
+        self.standardize = standardize
+        self.random_state = random_state
+
+    def check_settings(self) -> None:
+        check_layer_settings(self)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, codes = self._training_data(X, y)
+        view = as_view(X)
+        if view.shape[1] * self.n_hidden > MAX_WEIGHTS:
+            raise FewmarkError(
+                f"An extreme learning machine holds at most {MAX_WEIGHTS:,} weights, but {view.shape[1]:,} features "
+                f"× {self.n_hidden:,} units are more. Choose a smaller panel or a smaller n_hidden."
+            )
+        self.weights_, self.biases_ = random_layer(view.shape[1], self.n_hidden, self._rng())
+        if self.standardize:
+            for span, block in view.blocks():
+                centre, factor = standard_scaling(block)
+                self.weights_[span] *= factor[:, None]
+                self.biases_ -= centre @ self.weights_[span]
+        self.coef_, self.intercept_ = fit_outputs(self._hidden(view), codes, self.alpha)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self._predict_proba(X if isinstance(X, View) else self._validated(X, reset=False))
+
+    def _predict_proba(self, X: Floats | View) -> Floats:
+        return to_probabilities(self._hidden(as_view(X)) @ self.coef_ + self.intercept_)
+
+    def _hidden(self, X: View) -> Floats:
+        inputs = np.tile(self.biases_, (X.shape[0], 1))
+        for span, block in X.blocks():
+            inputs += block.astype(np.float64) @ self.weights_[span]
+        return sigmoid_in_place(inputs)
+
+
+def check_layer_settings(step: object) -> None:
+    require_number(step, "n_hidden", 1, MAX_HIDDEN, whole=True)
+    require_number(step, "alpha", 1e-8, 1e9)
+    require_choice(step, "standardize", True, False)
+
+
+def standard_scaling(X: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and the inverse of its standard deviation; 0 for a constant column."""
+    spread = X.std(axis=0, dtype=np.float64)
+    return X.mean(axis=0, dtype=np.float64), np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+
+
+def random_layer(n_features: int, n_hidden: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Input weights (features × units) and biases."""
+    limit = np.sqrt(3 / n_features)
+    return rng.uniform(-limit, limit, (n_features, n_hidden)), rng.uniform(-1, 1, n_hidden)
+
+
+def sigmoid_in_place(inputs: Floats) -> Floats:
+    """By way of tanh, which NumPy vectorises and which cannot overflow."""
+    inputs *= 0.5
+    np.tanh(inputs, out=inputs)
+    inputs += 1
+    inputs *= 0.5
+    return inputs
+
+
+def signs_of(y: Indices) -> Floats:
+    """+1 for each sample's class and −1 for the others. Two classes need only the second one's column."""
+    signs = np.where(y[:, None] == np.arange(y.max() + 1), 1.0, -1.0)
+    return signs[:, 1:] if signs.shape[1] == 2 else signs
+
+
+def to_probabilities(outputs: Floats) -> Floats:
+    """Samples × classes, from outputs laid out as by `signs_of`."""
+    return softmax(_SHARPNESS * (np.hstack([-outputs, outputs]) if outputs.shape[1] == 1 else outputs), axis=1)
+
+
+def fit_outputs(hidden: Floats, y: Indices, alpha: float) -> tuple[Floats, Floats]:
+    """Coefficients (units × outputs) and intercepts of the class-balanced ridge regression."""
+    sizes, signs = np.bincount(y), signs_of(y)
+    weights = len(y) / (len(sizes) * sizes[y])
+    centre, level = weights @ hidden / len(y), weights @ signs / len(y)
+    root = np.sqrt(weights)[:, None]
+    design, targets = root * (hidden - centre), root * (signs - level)
+    if len(y) < hidden.shape[1]:
+        coef = design.T @ np.linalg.solve(design @ design.T + alpha * np.eye(len(y)), targets)
+    else:
+        coef = np.linalg.solve(design.T @ design + alpha * np.eye(len(centre)), design.T @ targets)
+    return coef, level - centre @ coef
