@@ -79,4 +79,4 @@ class SVMWrapper(Wrapper):
         return _Machine(z, y, self._n_exact(len(y), len(z)), np.zeros((len(y), len(y))), np.zeros(len(y)))
 
     def _seconds_per_gene(self, n_samples: int, n_features: int) -> float:
-        return 5e-9 * n_samples**2 * self._n_exact(n_samples, n_features)
+        return (7e-6 + 1e-9 * n_samples**2) * self._n_exact(n_samples, n_features)
