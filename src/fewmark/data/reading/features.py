@@ -91,14 +91,41 @@ def _date_notes(ids: pd.Index, source: str) -> list[str]:
     )
 
 
-def unwanted_probes(ids: pd.Index, chromosome: pd.Series | None, controls: bool, sex: bool) -> dict[str, Array]:
-    """Masks of the probes that tell patients, batches or sexes apart rather than tumours, if this is methylation."""
-    if not len(ids) or matching(ids, _CPG).mean() < 0.5:
+def unwanted_probes(ids: pd.Index, chromosome: pd.Series | None, controls: bool, sex: bool) -> dict[str, pd.Index]:
+    """The probes that tell patients, batches or sexes apart rather than tumours, if this is methylation."""
+    if not matching(ids, _CPG).any():
         return {}
-    masks = {"control and SNP (rs) probe": matching(ids, _CONTROL_PROBE)} if controls else {}
+    unwanted = {"control or SNP (rs) probe": ids[matching(ids, _CONTROL_PROBE)]} if controls else {}
     if sex and chromosome is not None:
-        masks["sex-chromosome probe"] = ids.isin(chromosome.index[chromosome.isin(_SEX_CHROMOSOMES)])
-    return masks
+        unwanted["sex-chromosome probe"] = chromosome.index[chromosome.isin(_SEX_CHROMOSOMES)]
+    return unwanted
+
+
+def find_features(ids: pd.Index, wanted: frozenset[str]) -> tuple[pd.Index, list[str]]:
+    """`ids`, respelt as in `wanted` where they differ only by R's renaming, case or an Ensembl version, and a note.
+
+    Only one-to-one matches count. No miRNA is given an arm: hsa-mir-21 is not hsa-miR-21-5p.
+    """
+    absent = pd.Index(sorted(wanted), dtype=object).difference(ids)
+    if absent.empty:
+        return ids, []
+    ours, theirs = _loosely(ids), _loosely(absent)
+    single = np.flatnonzero(~ours.duplicated(keep=False) & ~ids.isin(wanted))
+    absent, theirs = absent[~theirs.duplicated(keep=False)], theirs.drop_duplicates(keep=False)
+    found = ours[single].get_indexer(theirs)
+    places, names = single[found[found >= 0]], ids.to_numpy(copy=True)
+    if not len(places):
+        return ids, []
+    names[places] = absent[found >= 0]
+    pairs = some((f"{ids[place]} as {names[place]}" for place in places), 3)
+    return pd.Index(names, dtype=object), [f"Matched {counted(len(places), 'feature id')} spelt differently: {pairs}."]
+
+
+def _loosely(ids: pd.Index) -> pd.Index:
+    keys = pc.utf8_lower(pa.array(without_design_suffix(ids), pa.string()))
+    for pattern, replacement in ((r"^(ens[a-z]+\d+)\.\d+$", r"\1"), (r"^x(\d)", r"\1"), (r"[^\pL\pN_]", ".")):
+        keys = pc.replace_substring_regex(keys, pattern, replacement)
+    return pd.Index(keys.to_numpy(zero_copy_only=False), dtype=object)
 
 
 def r_name(name: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +82,8 @@ class ValueReader:
     values: list[int]
     texts: list[int]
     decimal: str
+    p_values: list[int] = field(default_factory=list)
+    max_p: float = 1.0
 
     def read(self, expected_rows: int) -> Parsed:
         # Pages that are never written take no memory, so room to spare costs nothing.
@@ -102,11 +104,17 @@ class ValueReader:
         with ThreadPoolExecutor(_PARSERS) as pool:
             waiting: deque[Future[Parsed]] = deque()
             for block in self.table.blocks():
-                waiting.append(pool.submit(self._parse, block))
+                waiting.append(pool.submit(self._masked if self.p_values else self._parse, block))
                 if len(waiting) > _PARSERS:
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
+
+    def _masked(self, block: Block) -> Parsed:
+        """With NaN where the detection p-value, which may be written "<1E-16", is too large."""
+        values, texts = self._parse(block)
+        p = replace(self, values=self.p_values)._parse(block._replace(data=block.data.replace(b"<", b""))).values
+        return Parsed(np.where(p > np.float32(self.max_p), np.float32(np.nan), values), texts)
 
     def _parse(self, block: Block) -> Parsed:
         quick = self._by_cell if len(self.table.header) > _WIDE else self._by_column

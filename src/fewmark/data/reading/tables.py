@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from fewmark.data.reading.cells import MISSING_VALUES, is_fraction, is_number, plain
+from fewmark.data.reading.cells import MISSING_VALUES, counted, is_fraction, is_number, plain
 from fewmark.data.reading.files import File
 from fewmark.errors import FewmarkError
 
@@ -58,6 +58,12 @@ class Table:
     header_line: int
     start: int
     peek: list[Row]
+
+    @property
+    def line_bytes(self) -> float:
+        """The usual length of a row, judged from the first."""
+        sampled = self.peek[:: max(1, len(self.peek) // 20)]
+        return max(1.0, sum(sum(map(len, row.cells)) + len(row.cells) for row in sampled) / max(1, len(sampled)))
 
     def column(self, *names: str) -> int | None:
         """The column with the first of these names that occurs, ignoring case and punctuation."""
@@ -117,20 +123,22 @@ class Table:
 
     def rows(self, block: Block, pad: bool = False) -> list[Row]:
         """The rows of a block, each as wide as the header. Slower than `parse`, but tolerant and exact about faults."""
-        width, rows = len(self.header), []
-        lines = io.StringIO(self.file.decode(block.data), newline="\n")
-        for line, cells in split_rows(lines, self.delimiter, block.line, self.file.name):
-            if cells[0].startswith("#") and not any(cells[1:]):
-                continue
-            if any(cells[width:]) or (len(cells) < width and not pad):
-                found = _extent(cells) if len(cells) > width else len(cells)
-                cause = "The file may be cut off" if found < width else "A cell may hold the separator without quotes"
-                raise FewmarkError(
-                    f"Line {line:,} of {self.file.name} ('{cells[0][:40]}') has {found:,} cells, but the table has "
-                    f"{width:,} columns. {cause}. Mend that line, or download the file again."
-                )
-            rows.append(Row(line, cells[:width] + [""] * (width - len(cells))))
-        return rows
+        rows = split_rows(
+            io.StringIO(self.file.decode(block.data), newline="\n"), self.delimiter, block.line, self.file.name
+        )
+        return [self.fitted(row, pad) for row in rows if not row.cells[0].startswith("#") or any(row.cells[1:])]
+
+    def fitted(self, row: Row, pad: bool = False) -> Row:
+        """The row at the header's width, or a refusal if it is ragged."""
+        (line, cells), width = row, len(self.header)
+        if any(cells[width:]) or (len(cells) < width and not pad):
+            found = _extent(cells) if len(cells) > width else len(cells)
+            cause = "The file may be cut off" if found < width else "A cell may hold the separator without quotes"
+            raise FewmarkError(
+                f"Line {line:,} of {self.file.name} ('{cells[0][:40]}') has {counted(found, 'cell')}, but the header on "
+                f"line {self.header_line:,} has {width:,}. {cause}. Mend that line, or download the file again."
+            )
+        return Row(line, cells[:width] + [""] * (width - len(cells)))
 
     def texts(self, columns: Sequence[int], pad: bool = False) -> list[pa.ChunkedArray]:
         """Some distinct columns as trimmed text. `pad` accepts rows whose last cells were left off."""
