@@ -17,8 +17,8 @@ def divide(bins: Array, work: Scratch, number: int, cut: int) -> tuple[int, int]
     n_left, n_right, low, high = np.uint64(0), np.uint64(0), 0, MAX_BINS
     for position in range(len(rows)):
         row = rows[position]
-        code = np.intp(column[row])
-        right = np.intp(code > cut)
+        code = int(column[row])
+        right = int(code > cut)
         rows[n_left] = work.spare_rows[n_right] = row
         n_left, n_right = n_left + np.uint64(1 - right), n_right + np.uint64(right)
         low, high = max(low, code * (1 - right)), min(high, code + MAX_BINS * (1 - right))
@@ -53,29 +53,31 @@ def grow(data: Binned, growth: Growth, work: Scratch, n_rows: int) -> int:
 
 
 @bare_part
-def _draw_rows(data: Binned, work: Scratch, class_weights: Floats, bootstrap: bool) -> int:
-    """Weigh each row by its class and its bootstrap count, and list those drawn."""
-    n_rows, n_drawn = len(data.labels), 0
+def _draw_rows(data: Binned, work: Scratch, by_class: Floats, bootstrap: bool) -> int:
+    """Weigh the rows, and list those in use. `by_class` is each class's number of draws, or else its weight."""
+    n_rows, start, n_used = len(data.labels), 0, 0
     for row in range(n_rows):
-        work.weights[row] = not bootstrap
-    for _ in range(n_rows * bootstrap):
-        work.weights[below(work.state, n_rows)] += 1
+        label = data.labels[row]
+        work.weights[row] = 0 if bootstrap else by_class[label]
+        if bootstrap and (row + 1 == n_rows or data.labels[row + 1] != label):
+            for _ in range(int(by_class[label])):
+                work.weights[start + below(work.state, row + 1 - start)] += 1
+            start = row + 1
     for row in range(n_rows):
-        work.weights[row] *= class_weights[data.labels[row]]
-        work.rows[n_drawn] = row
-        n_drawn += work.weights[row] > 0
-    return n_drawn
+        work.rows[n_used] = row
+        n_used += work.weights[row] > 0
+    return n_used
 
 
 @bare_kernel
 def grow_seeded(
-    data: Binned, growth: Growth, work: Scratch, features: Indices, class_weights: Floats, bootstrap: bool, seed: int
+    data: Binned, growth: Growth, work: Scratch, features: Indices, by_class: Floats, bootstrap: bool, seed: int
 ) -> int:
-    """One tree that depends on its seed alone. `data.labels` must be sorted."""
+    """One tree, which owes nothing to those grown before it in `work`. `data.labels` must be sorted."""
     work.state[0] = seed
     for slot in range(len(features)):
         work.pool[slot] = features[slot]
-    return grow(data, growth, work, _draw_rows(data, work, class_weights, bootstrap))
+    return grow(data, growth, work, _draw_rows(data, work, by_class, bootstrap))
 
 
 @bare_part
@@ -119,12 +121,23 @@ def write_tree(
 
 
 @bare_kernel
-def grow_forest(data, growth, work, features, class_weights, bootstrap, seeds, edges, out, gains):  # type: ignore[no-untyped-def]
-    """A tree for each seed. Returns the numbers of nodes and of leaf entries written."""
+def grow_forest(
+    data: Binned,
+    growth: Growth,
+    work: Scratch,
+    features: Indices,
+    by_class: Floats,
+    bootstrap: bool,
+    seeds: Array,
+    edges: Floats,
+    out: Trees,
+    gains: Floats,
+) -> tuple[int, int]:
+    """A tree for each seed and row of `by_class`. Returns the numbers of nodes and of leaf entries written."""
     n_written, n_entries = np.intp(0), np.intp(0)
     for tree in range(len(seeds)):
-        n_nodes = grow_seeded(data, growth, work, features, class_weights, bootstrap, seeds[tree])
+        n_nodes = grow_seeded(data, growth, work, features, by_class[tree], bootstrap, seeds[tree])
         n_entries = write_tree(data, work, n_nodes, edges, out, gains, n_written, n_entries)
         out.roots[tree] = n_written
         n_written += n_nodes
-    return n_written, n_entries
+    return int(n_written), int(n_entries)

@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+# Callers leave out an intrinsic's first argument, which numba's own annotations do not know.
+intrinsic: Any = extending.intrinsic
 
 WIDTH = 32
 GROUP = 3

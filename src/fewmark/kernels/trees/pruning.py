@@ -16,12 +16,12 @@ _TOLERANCE = 0.1
 def charged_errors(weight: float, errors: float) -> float:
     """The upper confidence limit of a leaf's errors. `errors` is 0, or 1 or more."""
     if errors < 0.5:
-        return weight * (1 - _CONFIDENCE ** (1 / weight))  # type: ignore[no-any-return]
+        return weight * (1 - _CONFIDENCE ** (1 / weight))
     if errors + 0.5 >= weight:
         return weight
     rate, spread = (errors + 0.5) / weight, _Z * _Z / weight
     bound = rate + spread / 2 + _Z * np.sqrt((rate * (1 - rate) + spread / 4) / weight)
-    return weight * bound / (1 + spread)  # type: ignore[no-any-return]
+    return weight * bound / (1 + spread)
 
 
 @bare_part
@@ -143,4 +143,4 @@ def prune(data: Binned, work: Scratch, n_nodes: int) -> int:
                 stack[height], stack[height + 1], height = node.child + 1, node.child, height + 2
         elif _settle(data, work, ~number, table):
             stack[height], height = ~number, height + 1
-    return _renumber(work, n_nodes)  # type: ignore[no-any-return]
+    return _renumber(work, n_nodes)

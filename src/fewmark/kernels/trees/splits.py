@@ -7,14 +7,14 @@ is no class × bin table, and a class that is absent from the node costs nothing
 
 import numpy as np
 
-from fewmark.arrays import Floats
+from fewmark.arrays import Floats, Indices
 from fewmark.kernels.jit import bare_part
 from fewmark.kernels.trees.draws import draw_into
 from fewmark.kernels.trees.lanes import GROUP, WIDTH, look_up, only_where, peaks, prefetch, x_log2_x, zeros
 from fewmark.kernels.trees.records import CACHE_LINE, MAX_BINS, Binned, Growth, Scratch
 
 NONE = -1
-_CACHED_BYTES = 1 << 20  # bins up to this size stay near the processor, and need no prefetching
+_CACHED_BYTES = 1 << 22  # bins up to this size stay near the processor, and need no prefetching
 _AHEAD = 2 * GROUP
 
 
@@ -38,7 +38,9 @@ def tally(data: Binned, work: Scratch, start: int, end: int) -> tuple[int, float
 
 
 @bare_part
-def _score_group(data, work, rows, present, weight, least, gain_ratio, slot):  # type: ignore[no-untyped-def]
+def _score_group(
+    data: Binned, work: Scratch, rows: Indices, present: int, weight: float, least: float, gain_ratio: bool, slot: int
+) -> None:
     """Note the best cut of the three features from `slot` in the pool.
 
     A score is, up to a constant of the node, its weight times the fall in Gini impurity or in entropy.
@@ -67,7 +69,7 @@ def _score_group(data, work, rows, present, weight, least, gain_ratio, slot):  #
         if gain_ratio:
             score = left_terms - (x_log2_x(left) + x_log2_x(right))
         else:
-            score = (left_terms * right + right_terms * left) / (left * right)
+            score = left_terms / left + right_terms / right
         tops, lanes, lefts = peaks(only_where(only_where(score, left, least), right, least), left)
         for member in range(GROUP):
             if first == 0 or tops[member] > work.scores[slot + member]:
@@ -86,7 +88,9 @@ def _gini_limits(totals: Floats) -> tuple[float, float]:
 
 
 @bare_part
-def _search(data, growth, work, rows, present, weight, least, enough):  # type: ignore[no-untyped-def]
+def _search(
+    data: Binned, growth: Growth, work: Scratch, rows: Indices, present: int, weight: float, least: float, enough: float
+) -> tuple[int, int]:
     """Score `max_features` features, more if none of them can split the node, or fewer if one scores `enough`.
 
     Returns the slot of the first with the highest score, and how many were scored.
@@ -116,11 +120,13 @@ def _search(data, growth, work, rows, present, weight, least, enough):  # type: 
 
 @bare_part
 def _x_log2_x(x: float) -> float:
-    return x * np.log2(x)  # type: ignore[no-any-return]
+    return x * np.log2(x)
 
 
 @bare_part
-def _best_ratio(data, work, n_scored, n_cuts, present, weight):  # type: ignore[no-untyped-def]
+def _best_ratio(
+    data: Binned, work: Scratch, n_scored: int, n_cuts: float, present: int, weight: float
+) -> tuple[int, float, float]:
     """C4.5's choice: of the features with at least the mean gain, the highest gain ratio.
 
     A gain is first charged log2(number of cuts) bits. Returns the slot, its gain times weight, and its ratio.
@@ -163,5 +169,5 @@ def best_split(
         return NONE, 0.0, 0.0
     if growth.gain_ratio:
         n_cuts = max(1.0, end - start - 2 * np.ceil(margin) + 1)
-        return _best_ratio(data, work, n_scored, n_cuts, present, weight)  # type: ignore[no-any-return]
+        return _best_ratio(data, work, n_scored, n_cuts, present, weight)
     return best, max(0.0, work.scores[best] - unsplit), 0.0

@@ -25,7 +25,7 @@ def add_votes(trees: Trees, X: Floats, smoothing: float, votes: Floats) -> None:
                 node = np.uint32(child[node] + (X[row, np.uint32(feature[node])] > threshold[node]))
                 places[row], moving[n_inner] = node, row
                 n_inner = np.uint32(n_inner + (feature[node] >= 0))
-            n_moving = n_inner
+            n_moving = int(n_inner)
         for row in range(len(X)):
             entries, total = range(child[places[row]], child[places[row]] - feature[places[row]]), smoothing
             for entry in entries:

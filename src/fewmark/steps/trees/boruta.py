@@ -195,8 +195,9 @@ class Boruta(Selector):
         shadows = n_features + np.arange(len(sources))
         shuffled_copies(data.bins, len(data.labels), sources, n_features, draw_seeds(rng, len(sources)))
         data.n_gaps[shadows] = data.n_gaps[sources]
-        offered, seeds = np.r_[active, shadows], draw_seeds(rng, self._n_trees(len(active)))
-        trees, gains = grow_trees(training, offered, growth_of(self, len(offered)), weights, seeds, self.n_jobs)
+        offered, n_trees = np.r_[active, shadows], self._n_trees(len(active))
+        growth = growth_of(self, len(offered))
+        trees, gains = grow_trees(training, offered, growth, weights, n_trees=n_trees, rng=rng, n_jobs=self.n_jobs)
         found = importances(trees, gains, shadows[-1] + 1).astype(np.float32)
         return found[active], found[shadows]
 
@@ -216,7 +217,7 @@ class Boruta(Selector):
             in_round = history[theirs].groupby(rounds[theirs]).rank(ascending=False)
             ranks = in_round.groupby(features[theirs]).median().rank().to_numpy()
             self.ranking_[rejected] = ranks - ranks.min() + 2 + self.support_weak_.any()
-        return medians  # type: ignore[no-any-return]
+        return medians
 
     def details(self) -> dict[str, Array]:
         decisions = np.array(["rejected", "tentative", "confirmed"], object)

@@ -17,7 +17,6 @@ from fewmark.threads import thread_count, thread_map
 
 MAX_TREES = 1_000_000
 UNLIMITED = 2**31 - 1
-MAX_WEIGHT_RATIO = 1e6
 _BATCH_ROWS = 1 << 20  # trees × rows in one call, which bounds its buffers
 _FEATURE_RULES = {
     None: lambda p: p,
@@ -41,11 +40,10 @@ def check_growth(step: Any) -> None:
     if not isinstance(step.class_weight, Mapping):
         require_choice(step, "class_weight", None, "balanced")
         return
-    weights = [1, *step.class_weight.values()]
-    if not all(isinstance(w, Real) and w > 0 for w in weights) or max(weights) > MAX_WEIGHT_RATIO * min(weights):
+    wrong = [w for w in step.class_weight.values() if not (isinstance(w, Real) and 1e-4 <= float(w) <= 1e4)]
+    if wrong:
         raise FewmarkError(
-            f"{type(step).__name__}: class weights must be positive numbers within a factor of "
-            f"{MAX_WEIGHT_RATIO:,.0f} of 1 and of each other, not {some(weights[1:])}."
+            f"{type(step).__name__}: class_weight must hold numbers from 0.0001 to 10000, not {some(wrong)}."
         )
 
 
@@ -104,7 +102,7 @@ def room_for_trees(data: Binned, n_trees: int) -> tuple[Trees, Floats]:
 
 def trimmed(trees: Trees, n_nodes: int, n_entries: int) -> Trees:
     sizes = (len(trees.roots), n_nodes, n_nodes, n_nodes, n_entries, n_entries)
-    return Trees(*(part[:size].copy() for part, size in zip(trees, sizes, strict=True)))
+    return Trees._make(part[:size].copy() for part, size in zip(trees, sizes, strict=True))
 
 
 def _joined(batches: list[Trees]) -> Trees:
@@ -121,23 +119,29 @@ def grow_trees(
     features: Indices,
     growth: Growth,
     weights: Floats,
-    seeds: Array,
-    n_jobs: int | None,
     *,
+    n_trees: int,
+    rng: np.random.Generator,
+    n_jobs: int | None,
     bootstrap: bool = True,
 ) -> tuple[Trees, Floats]:
-    """A tree for each seed on these features, and each node's share of its tree's gain."""
-    data, offered = training.data, features.astype(np.uint32)
+    """Trees on these features, and each node's share of its tree's gain.
 
-    def grow_batch(own_seeds: Array) -> tuple[Trees, Floats]:
-        trees, gains = room_for_trees(data, len(own_seeds))
-        work = Scratch.sized(data, len(offered))
-        sizes = grow_forest(data, growth, work, offered, weights, bootstrap, own_seeds, training.edges, trees, gains)
+    A bootstrap draws rows in proportion to their class's weight. Without one, the weights enter the impurity.
+    """
+    data, offered, seeds = training.data, features.astype(np.uint32), draw_seeds(rng, n_trees)
+    n_rows, mass = len(data.labels), np.bincount(data.labels) * weights.astype(float)
+    by_class = rng.multinomial(n_rows, mass / mass.sum(), n_trees) if bootstrap else np.tile(weights, (n_trees, 1))
+
+    def grow_batch(own: Indices) -> tuple[Trees, Floats]:
+        trees, gains = room_for_trees(data, len(own))
+        work, shares = Scratch.sized(data, len(offered)), by_class[own].astype(np.float32)
+        sizes = grow_forest(data, growth, work, offered, shares, bootstrap, seeds[own], training.edges, trees, gains)
         return trimmed(trees, *sizes), gains[: sizes[0]].copy()
 
     threads = thread_count(n_jobs)
-    n_batches = max(1 if threads == 1 else 8 * threads, len(seeds) * len(data.labels) // _BATCH_ROWS)
-    batches = thread_map(grow_batch, np.array_split(seeds, min(n_batches, len(seeds))), n_jobs)
+    n_batches = max(1 if threads == 1 else 8 * threads, n_trees * n_rows // _BATCH_ROWS)
+    batches = thread_map(grow_batch, np.array_split(np.arange(n_trees), min(n_batches, n_trees)), n_jobs)
     if len(batches) == 1:
         return batches[0]
     return _joined([trees for trees, _ in batches]), np.concatenate([gains for _, gains in batches])

@@ -7,15 +7,7 @@ import numpy as np
 from fewmark.arrays import Floats, Indices
 from fewmark.kernels.trees.records import Trees
 from fewmark.steps.settings import require_choice, require_number
-from fewmark.steps.trees.engine import (
-    MAX_TREES,
-    ClassWeight,
-    MaxFeatures,
-    class_weights,
-    draw_seeds,
-    grow_trees,
-    growth_of,
-)
+from fewmark.steps.trees.engine import MAX_TREES, ClassWeight, MaxFeatures, class_weights, grow_trees, growth_of
 from fewmark.steps.trees.model import TreeModel
 from fewmark.steps.trees.quantise import Quantised
 
@@ -28,10 +20,11 @@ class ForestClassifier(TreeModel):
     n_estimators : the number of trees.
     criterion : "gini", or "gain_ratio" for C4.5's rule.
     max_depth : None grows each tree until its leaves are pure.
-    min_samples_leaf : the least weight of a leaf, where a row of the lightest class weighs 1 each time it is drawn.
+    min_samples_leaf : the least weight of a leaf. A draw weighs 1; without a bootstrap, a row of the lightest class.
     max_features : the features tried at a split: "sqrt", "log2", "weka" (floor(log2 p) + 1), a count, a share,
         or None for all. More are tried if none of them can split the node.
-    class_weight : None, "balanced", or a weight by class.
+    class_weight : None, "balanced", or a weight by class. As in scikit-learn 1.9, it sets the chance of a row
+        in the bootstrap; without one it weighs the row in the impurity.
     bootstrap : whether each tree draws its rows with replacement.
     max_bins : 32, 64, 128 or 256. Time is in proportion.
 
@@ -73,6 +66,13 @@ class ForestClassifier(TreeModel):
         require_choice(self, "bootstrap", True, False)
 
     def _grow(self, training: Quantised, X: Floats, y: Indices) -> tuple[Trees, Floats]:
-        features, growth = np.arange(X.shape[1]), growth_of(self, X.shape[1])
-        seeds, weights = draw_seeds(self._rng(), self.n_estimators), class_weights(self, y)
-        return grow_trees(training, features, growth, weights, seeds, self.n_jobs, bootstrap=bool(self.bootstrap))
+        return grow_trees(
+            training,
+            np.arange(X.shape[1]),
+            growth_of(self, X.shape[1]),
+            class_weights(self, y),
+            n_trees=self.n_estimators,
+            rng=self._rng(),
+            n_jobs=self.n_jobs,
+            bootstrap=bool(self.bootstrap),
+        )

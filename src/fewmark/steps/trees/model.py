@@ -76,7 +76,7 @@ class TreeModel(Classifier):
 
         def vote(start: int) -> None:
             rows = slice(start, start + _VOTING_ROWS)
-            add_votes(trees, np.require(X[rows], np.float32, "CW"), self.smoothing, votes[rows])
+            add_votes(trees, np.require(X[rows], np.float32, ["C", "W"]), self.smoothing, votes[rows])
 
         thread_map(vote, range(0, len(X), _VOTING_ROWS), self.n_jobs if len(X) > _VOTING_ROWS else 1)
         votes /= len(trees.roots)

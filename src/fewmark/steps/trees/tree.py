@@ -12,7 +12,7 @@ from fewmark.kernels.trees.growth import grow_seeded, write_tree
 from fewmark.kernels.trees.pruning import prune
 from fewmark.kernels.trees.records import Scratch, Trees
 from fewmark.steps.rules import Condition, Rule, merge_bounds, rules_table, threshold_between
-from fewmark.steps.settings import require_choice
+from fewmark.steps.settings import require_choice, require_number
 from fewmark.steps.trees.engine import (
     ClassWeight,
     MaxFeatures,
@@ -47,6 +47,7 @@ class TreeClassifier(TreeModel):
     Parameters
     ----------
     criterion, max_depth, min_samples_leaf, max_features, class_weight, max_bins : as for `ForestClassifier`.
+    min_weight_fraction_leaf : the least share of all the weight in a leaf.
     pruned : whether to prune by C4.5's error estimate, at confidence 0.25 and with subtree raising.
     n_jobs : threads for quantising and predicting.
     random_state : matters only if `max_features` leaves some features out.
@@ -62,6 +63,7 @@ class TreeClassifier(TreeModel):
         criterion: str = "gini",
         max_depth: int | None = None,
         min_samples_leaf: int = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: MaxFeatures = None,
         class_weight: ClassWeight = None,
         pruned: bool = False,
@@ -72,6 +74,7 @@ class TreeClassifier(TreeModel):
         self.criterion = criterion
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_features = max_features
         self.class_weight = class_weight
         self.pruned = pruned
@@ -81,13 +84,16 @@ class TreeClassifier(TreeModel):
 
     def check_settings(self) -> None:
         super().check_settings()
+        require_number(self, "min_weight_fraction_leaf", 0, 0.5)
         require_choice(self, "pruned", True, False)
 
     def _grow(self, training: Quantised, X: Floats, y: Indices) -> tuple[Trees, Floats]:
         data, features = training.data, np.arange(X.shape[1], dtype=np.uint32)
         growth, work = growth_of(self, len(features)), Scratch.sized(data, len(features))
-        growth = growth._replace(shuffle=growth.max_features < len(features))
-        n_nodes = grow_seeded(data, growth, work, features, class_weights(self, y), False, *draw_seeds(self._rng(), 1))
+        weights = class_weights(self, y)
+        min_leaf = max(growth.min_leaf, float(self.min_weight_fraction_leaf * weights[y].sum()))
+        growth = growth._replace(min_leaf=min_leaf, shuffle=growth.max_features < len(features))
+        n_nodes = grow_seeded(data, growth, work, features, weights, False, *draw_seeds(self._rng(), 1))
         if self.pruned:
             n_nodes = prune(data, work, n_nodes)
         tree, gains = room_for_trees(data, 1)
