@@ -154,4 +154,5 @@ class MannWhitneyFilter(_TestFilter):
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
         h, direction = rank_test(X, y)
         self._keep_test(h, direction, chdtrc(len(self.classes_) - 1, h))
-        return np.abs(self.statistic_), best_first(h, np.abs(from_moments(X, y, signal_to_noise)[0]))
+        tie_breaks = np.abs(from_moments(X, y, signal_to_noise)[0])
+        return np.abs(self.statistic_), best_first(h.astype(np.float32), tie_breaks)  # rounding must not break ties

@@ -114,7 +114,7 @@ class KTSPClassifier(StagedClassifier):
     citation = CITATION
     decides_by_rules = True
 
-    def __init__(self, n_pairs: int | str = "auto", max_pairs: int = 25, n_candidates: int = 100) -> None:
+    def __init__(self, n_pairs: int | str = "auto", max_pairs: int = 10, n_candidates: int = 100) -> None:
         self.n_pairs = n_pairs
         self.max_pairs = max_pairs
         self.n_candidates = n_candidates
