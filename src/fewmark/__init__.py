@@ -11,7 +11,8 @@ from fewmark.steps.registry import BUILT_IN, register
 from fewmark.version import __version__
 
 _PATHS = [
-    "api.compare:compare",
+    "api.discover:compare",
+    "api.demo:demo",
     "api.discover:discover",
     "api.enrich:enrich",
     "api.inspect:inspect",

@@ -8,12 +8,11 @@ import pandas as pd
 
 from fewmark.api.out_folder import claim, refuse_other_work
 from fewmark.data import results as saved
+from fewmark.data.results import MODEL
 from fewmark.errors import FewmarkError
 
 if TYPE_CHECKING:
     from fewmark.study.signature import Signature
-
-MODEL = "model.fewmark"
 
 
 class Results(saved.Results):

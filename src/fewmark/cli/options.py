@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
+SAMPLES = "Samples"
+READING = "Reading"
 RUNNING = "Running"
 BIOLOGY = "Biology"
 
@@ -24,4 +26,22 @@ AnnotationFile = Annotated[
 GeneSetFiles = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="Gene sets to test (GMT, or GAF with OBO). May be repeated.", rich_help_panel=BIOLOGY),
+]
+Matrices = Annotated[list[Path], Argument(metavar="MATRIX", help="The matrix; several files are joined.")]
+Where = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN=VALUE[,VALUE]", help="Use only these samples. May be repeated.", rich_help_panel=SAMPLES),
+]
+Group = Annotated[
+    str | None, Option(metavar="COLUMN", help="Samples of one patient share a value here.", rich_help_panel=SAMPLES)
+]
+Positive = Annotated[
+    str | None, Option(metavar="CLASS", help="Of two classes, the one to detect.", rich_help_panel=SAMPLES)
+]
+StatedScale = Annotated[
+    Literal["beta", "log", "linear", "counts"] | None,
+    Option(case_sensitive=False, help="The values' scale, if it is judged wrongly.", rich_help_panel=READING),
+]
+IdColumn = Annotated[
+    str | None, Option(metavar="COLUMN", help="The sheet's column of sample ids.", rich_help_panel=READING)
 ]

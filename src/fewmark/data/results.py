@@ -14,6 +14,7 @@ import pandas as pd
 from fewmark.errors import FewmarkError
 
 SUMMARY = "summary.json"
+MODEL = "model.fewmark"
 RESULTS_FORMAT = 1
 # A spreadsheet would run text like this as a formula, so it gets an apostrophe. Plain numbers are left alone.
 _FORMULA = r"(?=(?:'*[=+\-@\t\r][\s\S]))(?![+\-][\d.]+$)"

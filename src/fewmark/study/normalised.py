@@ -7,10 +7,13 @@ from fewmark.steps.prepare.impute_mean import MeanImputer
 from fewmark.steps.prepare.normalise import LibrarySize, LogScale
 
 
+def normalising_steps() -> tuple[LibrarySize, LogScale, MeanImputer]:
+    return LibrarySize(), LogScale(), MeanImputer(max_missing=1)
+
+
 def normalised(cohort: Cohort, rows: Indices | None = None) -> tuple[View, Indices]:
     """The usable features, logged where the scale asks for it and mean-filled, and their positions in the cohort."""
-    view = cohort.view(rows)
-    imputer = MeanImputer(max_missing=1)
-    for step in (LibrarySize(), LogScale(), imputer):
+    view, steps = cohort.view(rows), normalising_steps()
+    for step in steps:
         view = step.fit(view).apply(view)
-    return view, imputer.kept_
+    return view, steps[-1].kept_

@@ -27,6 +27,13 @@ class LibrarySize(Transform):
     def needs_profile(self) -> bool:
         return self.active_
 
+    @property
+    def n_features_out(self) -> int:
+        return self.n_features_in_ if self.columns_ is None else len(self.columns_)
+
+    def sources(self, columns: Indices) -> Indices:
+        return (columns if self.columns_ is None else self.columns_[columns])[:, None]
+
     def apply(self, X: View) -> View:
         if self.columns_ is None:
             return X

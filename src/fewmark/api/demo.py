@@ -1,0 +1,48 @@
+"""The main job on a real cohort that ships with the package."""
+
+from pathlib import Path
+
+from fewmark.api.out_folder import check_out
+from fewmark.api.plan import make_plan
+from fewmark.api.results import Results
+from fewmark.api.run import run
+from fewmark.data import results as saved
+from fewmark.data.read_cohort import read_cohort
+from fewmark.study.calls import NO_CALL
+from fewmark.study.tasks import Runner
+
+DATA = Path(__file__).parents[1] / "demo_data"
+CREDIT = (
+    "Data: Khan et al., Nat Med 2001;7:673 (four small round blue cell tumours), with Gene Ontology terms (CC BY 4.0)."
+)
+
+
+def demo(out: str | Path | None = None, *, progress: bool = False) -> Results:
+    """Discover on Khan's 63 training samples, then predict the 20 blind ones and 5 that belong to no class.
+
+    The results are `discover`'s, with the further tables `blind` and `outsiders`.
+    """
+    check_out(out)
+    cohort = read_cohort(DATA / "matrix.tsv.gz", DATA / "samples.tsv", "label")
+    options = {"where": "split=train", "annotation": DATA / "genes.tsv", "gene_sets": [DATA / "go.gmt.gz"]}
+    plan = make_plan("discover", cohort, None, None, ["default"], options)
+
+    def work(runner: Runner) -> saved.Results:
+        results = plan.carry_out(runner)
+        model, unseen = results.models[saved.MODEL], cohort.subset(cohort.column("split").to_numpy() == "test")
+        blind, outsiders = model.predict(unseen), model.predict(read_cohort(DATA / "outsiders.tsv.gz"))
+        blind.insert(1, "label", unseen.labels)
+        facts = {
+            "blind": {
+                "n": len(blind),
+                "predicted_right": (blind["predicted"] == blind["label"]).sum(),
+                "called": (blind["call"] != NO_CALL).sum(),
+                "called_right": (blind["call"] == blind["label"]).sum(),
+            },
+            "outsiders": {"n": len(outsiders), "declined": (outsiders["call"] == NO_CALL).sum()},
+            "notes": [CREDIT, *results.summary["notes"]],
+        }
+        tables = {**results.tables, "blind": blind, "outsiders": outsiders}
+        return saved.Results(results.summary | facts, tables, results.models)
+
+    return run(work, ("demo", plan.identity), out, progress=progress)

@@ -1,0 +1,137 @@
+"""Everything that `discover` and `compare` read and check before the work starts."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from fewmark.data.cohort import Cohort
+from fewmark.data.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
+from fewmark.data.read_cohort import read_cohort
+from fewmark.data.results import Results
+from fewmark.errors import FewmarkError, some, suggest
+from fewmark.steps.explain.base import Knowledge
+from fewmark.study.arms import Arm, arms_of
+from fewmark.study.design import Design, lay_out
+from fewmark.study.discovery import discovery
+from fewmark.study.forecast import forecast
+from fewmark.study.keys import content_key
+from fewmark.study.recipe import Recipe
+from fewmark.study.settings import Settings
+from fewmark.study.tasks import Runner
+from fewmark.threads import thread_count
+
+log = logging.getLogger("fewmark")
+READING_OPTIONS = ("scale", "features", "samples_in_rows", "id_column", "keep_control_probes", "keep_sex_probes")
+_SETTINGS = tuple(field.name for field in fields(Settings))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`identity` is all that decides the results."""
+
+    design: Design
+    arms: list[Arm]
+    knowledge: Knowledge
+    about: dict[str, Any]
+    identity: Any
+
+    def carry_out(self, runner: Runner) -> Results:
+        return discovery(runner, self.design, self.arms, self.knowledge, self.about)
+
+
+def cohort_of(matrix: Any, samples: Any, label: str | None, **reading: Any) -> Cohort:
+    """A labelled cohort, from files, data frames or a cohort that was read before."""
+    if isinstance(matrix, Cohort):
+        scale = reading.pop("scale", None) or matrix.scale
+        reading.pop("annotation", None)
+        if samples is not None or any(value not in (None, False) for value in reading.values()):
+            raise FewmarkError("A Cohort is already read. Give its sheet and reading options to read_cohort.")
+        cohort = replace(matrix, scale=scale)
+        if label is not None and label != matrix.label:
+            cohort = read_cohort(
+                matrix.to_frame(), matrix.samples.reset_index(), label, scale=scale, samples_in_rows=True
+            )
+    else:
+        cohort = read_cohort(matrix, samples, label, **reading)
+    cohort.labels  # noqa: B018  (raises where no label was named)
+    return cohort
+
+
+def make_plan(
+    kind: str, matrix: Any, samples: Any, label: str | None, recipes: Sequence[Any], options: dict[str, Any]
+) -> Plan:
+    """Small files and settings are checked before the matrix is read."""
+    options = dict(options)
+    known = (*_SETTINGS, *READING_OPTIONS, "annotation", "gene_sets", "targets", "jobs")
+    if unknown := [name for name in options if name not in known]:
+        raise FewmarkError(f"{kind} has no option '{unknown[0]}'. {suggest(unknown[0], known)}")
+    for name in ("include", "exclude"):
+        options[name] = None if options.get(name) is None else read_ids(options[name])
+    settings = Settings(**{name: options[name] for name in _SETTINGS if name in options})
+    loaded = [Recipe.load(recipe).with_sizes(settings.panel_size, settings.max_panel_size) for recipe in recipes]
+    knowledge, notes = _read_knowledge(options.get("annotation"), options.get("gene_sets"), options.get("targets"))
+    reading = {name: options[name] for name in READING_OPTIONS if name in options}
+    cohort = cohort_of(matrix, samples, label, annotation=knowledge.annotation, **reading)
+    _say([*notes, *cohort.notes])
+    design = lay_out(cohort, settings)
+    arms = arms_of(loaded, design.bench)
+    later = [*design.cohort.notes[len(cohort.notes) :], *_design_notes(design)]
+    _say([*later, *forecast(design, arms, thread_count(options.get("jobs") or -1))])
+    about = {
+        "kind": kind,
+        "recipes": [
+            {"name": recipe.name, "description": recipe.description, "steps": recipe.listing()} for recipe in loaded
+        ],
+        "settings": vars(settings) | {name: some(ids, 50) for name in ("include", "exclude") if (ids := options[name])},
+        "checksums": {"matrix": design.bench.cohort.checksum, "sheet": content_key(design.cohort.samples.to_csv())}
+        | checksums_of(knowledge),
+        "notes": [*notes, *cohort.notes, *later],
+    }
+    identity = (
+        kind,
+        about["recipes"],
+        about["checksums"],
+        vars(settings),
+        cohort.scale,
+        design.y,
+        [arm.key for arm in arms],
+    )
+    return Plan(design, arms, knowledge, about, identity)
+
+
+def _say(notes: Iterable[str]) -> None:
+    for note in notes:
+        log.info(note)
+
+
+def _design_notes(design: Design) -> list[str]:
+    (samples, features), cohort = design.cohort.shape, design.cohort
+    notes = [
+        f"Studying {samples:,} samples × {features:,} features ({cohort.scale} scale) in {len(design.classes)} classes."
+    ]
+    if design.positive is not None:
+        notes.append(f"The positive class is '{design.classes[design.positive]}'; --positive changes it.")
+    return notes
+
+
+def _read_knowledge(annotation: Any, gene_sets: Any, targets: Any) -> tuple[Knowledge, list[str]]:
+    annotation = read_annotation(annotation) if isinstance(annotation, str | Path) else annotation
+    gene_sets = read_gene_sets(gene_sets) if gene_sets and not hasattr(gene_sets, "sets") else gene_sets or None
+    targets, notes = read_targets(targets) if isinstance(targets, str | Path) else (targets, [])
+    notes = [*getattr(annotation, "notes", ()), *getattr(gene_sets, "notes", ()), *notes]
+    return Knowledge(annotation, gene_sets, targets), notes
+
+
+def checksums_of(knowledge: Knowledge) -> dict[str, str]:
+    lines = {}
+    if knowledge.annotation is not None:
+        lines["annotation"] = knowledge.annotation.genes.to_numpy(object).ravel().tolist()
+    if (sets := knowledge.gene_sets) is not None:
+        lines["gene_sets"] = [
+            "\t".join([name, sets.descriptions.get(name, ""), *genes]) for name, genes in sets.sets.items()
+        ]
+    if knowledge.targets is not None:
+        lines["targets"] = knowledge.targets.to_numpy(object).ravel().tolist()
+    return {name: content_key("\n".join(map(str, parts))) for name, parts in lines.items()}

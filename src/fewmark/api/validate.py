@@ -1,0 +1,92 @@
+"""A saved model on an independent cohort."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewmark.api.out_folder import check_out
+from fewmark.api.plan import cohort_of
+from fewmark.api.predict import load
+from fewmark.api.results import Results
+from fewmark.api.run import run
+from fewmark.data import results as saved
+from fewmark.data.scales import Scale
+from fewmark.study.keys import content_key
+from fewmark.study.selection import where as select
+from fewmark.study.settings import Conditions
+from fewmark.study.signature import Signature
+from fewmark.study.validation import Validation, validation_findings
+from fewmark.version import __version__
+
+log = logging.getLogger("fewmark")
+
+
+def validate(
+    model: str | Path | Signature | Results,
+    matrix: Any,
+    samples: Any = None,
+    label: str | None = None,
+    out: str | Path | None = None,
+    *,
+    where: Conditions = None,
+    group: str | None = None,
+    positive: str | None = None,
+    min_confidence: float | None = None,
+    scale: Scale | None = None,
+    id_column: str | None = None,
+) -> Results:
+    """Score a model on labelled samples, leaving out any that it was trained on.
+
+    Given a result folder or `discover`'s results, the headline is the chosen model's, and the table `candidates`
+    has all the models side by side.
+    """
+    check_out(out)
+    signature, others = _models(model)
+    known = (
+        None
+        if hasattr(matrix, "matrix")
+        else list({name for one in (signature, *others.values()) for name in one.model.inputs})
+    )
+    read = cohort_of(matrix, samples, label, scale=scale, id_column=id_column, known_features=known)
+    cohort = select(read, where)
+    for note in cohort.notes:
+        log.info(note)
+    validation = Validation.of(signature, cohort, group, scale is not None, min_confidence)
+    found = validation_findings(validation, signature, others, positive)
+    scored = found.tables["held_out"]
+    flow = {"in the matrix, with a label": read.shape[0], "meeting --where": cohort.shape[0], "scored": len(scored)}
+    summary = {
+        "kind": "validate",
+        "settings": {"where": where, "group": group, "positive": positive, "min_confidence": min_confidence},
+        "checksums": {"matrix": cohort.checksum, "sheet": content_key(cohort.samples.to_csv())},
+        "notes": cohort.notes,
+        "data": {
+            "source": cohort.source,
+            "n_samples": len(scored),
+            "n_features": cohort.shape[1],
+            "scale": cohort.scale,
+            "label": cohort.label,
+            "classes": dict(zip(*np.unique(scored["label"], return_counts=True), strict=True)),
+            "sample_flow": [
+                {"stage": stage, "samples": n} for stage, n in flow.items() if where or "where" not in stage
+            ],
+        },
+        "validation": f"an independent cohort of {len(scored):,} samples",
+        "warnings": found.warnings,
+        "methods": f"A frozen model of {len(signature.panel)} markers was applied with fewmark {__version__} to "
+        f"{len(scored):,} labelled samples, without refitting or recalibration.",
+    } | found.facts
+    identity = saved.plain(summary), [table.to_csv() for table in found.tables.values()]
+    return run(lambda _: saved.Results(summary, found.tables), identity, out, jobs=1)
+
+
+def _models(source: str | Path | Signature | Results) -> tuple[Signature, dict[str, Signature]]:
+    if isinstance(source, Signature):
+        return source, {}
+    if not isinstance(source, Results) and not Path(source).is_dir():
+        return load(source), {}
+    results = source if isinstance(source, Results) else Results.read(source)
+    models = dict(results.models) or {name: load(Path(str(results.folder), name)) for name in results.summary["models"]}
+    return results.model, {Path(name).stem: model for name, model in models.items() if name != saved.MODEL}

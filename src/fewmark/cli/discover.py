@@ -1,0 +1,76 @@
+"""fewmark discover, and fewmark compare, which takes the same options."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from fewmark.cli import options as shared
+from fewmark.cli.options import BIOLOGY, READING, SAMPLES
+from fewmark.cli.summary import print_summary
+from fewmark.errors import FewmarkError
+
+PANEL, VALIDATION = "Panel", "Validation"
+
+
+def _option(metavar: str | None, text: str, panel: str | None, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
+
+
+def _command(name: str, description: str) -> Callable[..., None]:
+    def command(
+        matrix: shared.Matrices,
+        label: shared.Label,
+        out: shared.Out,
+        samples: shared.Samples = None,
+        recipe: Annotated[list[str] | None, _option("NAME|FILE", "See `fewmark recipes`.", None)] = None,
+        panel_size: Annotated[int | None, _option("N", "Exactly this many markers.", PANEL)] = None,
+        max_panel_size: Annotated[int | None, _option("N", "At most this many markers.", PANEL)] = None,
+        include: Annotated[str | None, _option("IDS", "Force these in: a file, or A,B,C.", PANEL)] = None,
+        exclude: Annotated[str | None, _option("IDS", "Keep these out.", PANEL)] = None,
+        features: Annotated[str | None, _option("IDS", "Choose among these only.", PANEL)] = None,
+        min_confidence: Annotated[float, _option("P", "The confidence that a call needs.", PANEL)] = 0.9,
+        where: shared.Where = None,
+        group: shared.Group = None,
+        positive: shared.Positive = None,
+        family: Annotated[str | None, _option("COLUMN", "Each class's family, for close calls.", SAMPLES)] = None,
+        min_class_size: Annotated[int | None, _option("N", "Drop classes with fewer samples.", SAMPLES)] = None,
+        folds: Annotated[int | None, _option("N", "Outer folds. Default: 5.", VALIDATION)] = None,
+        fold_column: Annotated[str | None, _option("COLUMN", "Your own folds.", VALIDATION)] = None,
+        repeats: Annotated[int, _option("N", "Repeat with new folds.", VALIDATION)] = 1,
+        test: Annotated[str | None, _option("COLUMN=VALUE", "Keep these out, and score them once.", VALIDATION)] = None,
+        batch: Annotated[str | None, _option("COLUMN", "Audit this column for confounding.", VALIDATION)] = None,
+        permutations: Annotated[int, _option("N", "Run it all again on N label shuffles.", VALIDATION)] = 0,
+        published_protocol: Annotated[
+            bool, _option(None, "Add the papers' optimistic scores.", VALIDATION, "--published-protocol")
+        ] = False,
+        annotation: shared.AnnotationFile = None,
+        gene_sets: shared.GeneSetFiles = None,
+        targets: Annotated[Path | None, _option("FILE", "A table of miRNAs and their targets.", BIOLOGY)] = None,
+        scale: shared.StatedScale = None,
+        id_column: shared.IdColumn = None,
+        keep_control_probes: Annotated[
+            bool, _option(None, "Keep control and rs probes.", READING, "--keep-control-probes")
+        ] = False,
+        keep_sex_probes: Annotated[
+            bool, _option(None, "Keep probes on X and Y.", READING, "--keep-sex-probes")
+        ] = False,
+        seed: shared.Seed = 0,
+        jobs: shared.Jobs = None,
+        scheduler: shared.Scheduler = None,
+    ) -> None:
+        arguments = {key: value for key, value in locals().items() if key != "name"}
+        from fewmark.api import discover as api
+
+        if name == "discover" and len(recipe or ()) > 1:
+            raise FewmarkError("discover takes one --recipe. To try several, use `fewmark compare`.")
+        arguments["recipe"] = (recipe or ["default"])[0] if name == "discover" else recipe or []
+        print_summary(getattr(api, name)(**arguments, progress=True))
+
+    command.__doc__ = description
+    return command
+
+
+discover = _command("discover", "Find a small panel, score it on held-out samples, and save a model and a report.")
+compare = _command("compare", "Compare recipes, or one recipe's rankers × classifiers, on the same folds.")

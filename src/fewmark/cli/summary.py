@@ -1,0 +1,70 @@
+"""The closing summary of a run."""
+
+from typing import Any
+
+from fewmark.cli.console import say, show_table, warn
+from fewmark.errors import some
+
+_SHOWN_MARKERS = 8
+
+
+def _interval(score: dict[str, Any]) -> str:
+    return f"{score['value']:.3f} (95% interval {score['low']:.3f} to {score['high']:.3f})"
+
+
+def _line(title: str, text: str) -> None:
+    say(f"  {title:<19}{text}")
+
+
+def print_summary(results: Any) -> None:
+    summary = results.summary
+    panel, calls = summary["panel"], summary["calls"]
+    say(f"\n{panel['size']} markers: {some(panel['markers'], _SHOWN_MARKERS)}", "bold")
+    say(f"Scored by {summary['validation']}:")
+    _line("Balanced accuracy", _interval(summary["held_out"]["balanced_accuracy"]))
+    _line("MCC", _interval(summary["held_out"]["mcc"]))
+    if positive := summary.get("positive"):
+        rates = [
+            f"{name} {positive[name]:.3f}" for name in ("sensitivity", "specificity") if positive[name] is not None
+        ]
+        _line("Positive class", f"{positive['class']}: {', '.join(rates)}")
+    right = f"; {calls['accuracy_among_calls']['value']:.1%} of the calls are right" if calls["n_calls"] else ""
+    _line("Calls", f"{calls['call_rate']['value']:.0%} of samples get one{right}")
+    if baselines := summary.get("baselines"):
+        others = (
+            f"{key.replace('_', ' ')} {value['balanced_accuracy']:.3f}"
+            for key, value in baselines.items()
+            if key != "panel"
+        )
+        _line("For comparison", ", ".join(others))
+    _print_audits(summary.get("audits", {}))
+    for row in summary.get("published_protocol", {}).get("best", ()):
+        _line(
+            "Optimistic", f"accuracy {row['accuracy']:.3f}, honestly {row['honest_accuracy']:.3f} ({row['protocol']})"
+        )
+    _print_candidates(results)
+    if summary["warnings"]:
+        say()
+    warn(summary["warnings"])
+    say(f"\nReport: {results.folder / 'report.html'}", "bold")
+    if (model := results.folder / "model.fewmark").exists():
+        say(f"Model:  {model}{' (needs whole count profiles)' if panel.get('needs_whole_profile') else ''}")
+
+
+def _print_audits(audits: dict[str, Any]) -> None:
+    if across := audits.get("batch", {}).get("leave_one_batch_out"):
+        _line("On an unseen batch", across.get("not_possible") or _interval(across))
+    if test := audits.get("permutation"):
+        _line("Shuffled labels", f"{test['mean']:.3f} on average over {test['n']}; p = {test['p']:.2g}")
+
+
+def _print_candidates(results: Any) -> None:
+    if "comparison" in results.summary:
+        say()
+        show_table(results.comparison[["method", "size", "balanced_accuracy", "low", "high", "verdict"]], 12)
+        say(results.summary["comparison"]["verdict"])
+    elif results.summary["kind"] == "validate" and "candidates" in results.tables:
+        say()
+        show_table(
+            results.candidates.reindex(columns=["candidate", "size", "balanced_accuracy", "low", "high", "call_rate"])
+        )

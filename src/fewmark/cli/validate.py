@@ -1,0 +1,30 @@
+"""fewmark validate"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from fewmark.cli import options as shared
+from fewmark.cli.predict import MinConfidence
+from fewmark.cli.summary import print_summary
+
+
+def validate(
+    model: Annotated[Path, Argument(metavar="MODEL|DIR", help="A model file, or a result folder for all its models.")],
+    matrix: shared.Matrices,
+    label: shared.Label,
+    out: shared.Out,
+    samples: shared.Samples = None,
+    where: shared.Where = None,
+    group: shared.Group = None,
+    positive: shared.Positive = None,
+    min_confidence: MinConfidence = None,
+    scale: shared.StatedScale = None,
+    id_column: shared.IdColumn = None,
+) -> None:
+    """Score a saved model on an independent cohort."""
+    arguments = dict(locals())
+    from fewmark.api import validate as api
+
+    print_summary(api.validate(**arguments))

@@ -1,0 +1,68 @@
+"""Multinomial ridge regression."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from fewmark.arrays import Floats, Indices
+
+
+def softmax(scores: Floats) -> Floats:
+    """Along the last axis."""
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def balanced_weights(y: Indices) -> Floats:
+    """Row weights that give every class present the same total, and sum to the number of rows."""
+    counts = np.bincount(y)
+    return len(y) / (np.count_nonzero(counts) * counts[y])
+
+
+def _principal_axes(X: Floats) -> tuple[Floats, Floats]:
+    """Eigenvalues and eigenvectors of XᵀX, through the smaller Gram matrix. A ridge solution lies in their span."""
+    if X.shape[1] <= len(X):
+        values, axes = np.linalg.eigh((X.T @ X).astype(np.float64))
+        return np.maximum(values, 0), axes.astype(np.float32)
+    values, vectors = np.linalg.eigh((X @ X.T).astype(np.float64))
+    kept = values > 1e-6 * values[-1]
+    return values[kept], X.T @ (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
+
+
+def fit_softmax(
+    X: Floats, y: Indices, n_classes: int, penalty: float, offset: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Classes × features weights and intercepts that minimise class-balanced log loss + penalty · ‖weights‖² / 2.
+
+    `offset` is added to the scores, and then the intercepts are penalised too. L-BFGS works on the principal
+    axes of X, each scaled by its expected curvature, which takes a fraction of the iterations.
+    """
+    weights = balanced_weights(y).astype(np.float32)
+    centre = weights @ X / len(X)
+    X = np.asarray(X - centre, np.float32)
+    values, axes = _principal_axes(X * np.sqrt(weights)[:, None])
+    penalties = np.r_[np.full(len(values), penalty), 0 if offset is None else penalty]
+    scales = (penalties + 0.1 / n_classes * np.r_[values, len(X)]) ** -0.5
+    design = np.ascontiguousarray((np.c_[X @ axes, np.ones(len(X))] * scales).T, np.float32)
+    penalties *= scales**2
+    own_class = y, np.arange(len(y))
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        coefficients = flat.reshape(n_classes, -1)
+        scores = coefficients.astype(np.float32) @ design
+        if offset is not None:
+            scores += offset.T
+        scores -= scores.max(axis=0)
+        own = scores[own_class]
+        np.exp(np.maximum(scores, -40, out=scores), out=scores)  # smaller odds would be slow denormal numbers
+        totals = scores.sum(axis=0)
+        scores *= weights / totals
+        scores[own_class] -= weights
+        pull = penalties * coefficients
+        value = (weights * (np.log(totals) - own)).sum(dtype=np.float64) + 0.5 * np.vdot(pull, coefficients)
+        return value, (scores @ design.T + pull).ravel()
+
+    options = {"maxiter": 300, "maxcor": 6, "ftol": 1e-6, "gtol": 1e-3}
+    best = minimize(loss, np.zeros(n_classes * len(design)), jac=True, method="L-BFGS-B", options=options)
+    solution = best.x.reshape(n_classes, -1) * scales
+    coefficients = solution[:, :-1] @ axes.T
+    return coefficients, solution[:, -1] - coefficients @ centre

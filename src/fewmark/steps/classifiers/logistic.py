@@ -1,0 +1,39 @@
+"""The default classifier."""
+
+import numpy as np
+
+from fewmark.arrays import Floats, Indices
+from fewmark.kernels.softmax import fit_softmax, softmax
+from fewmark.steps.base import Classifier
+from fewmark.steps.settings import require_number
+
+
+class LogisticClassifier(Classifier):
+    """Class-balanced multinomial logistic regression on standardised features, with an L2 penalty of 1 / C.
+
+    `coef_` (classes × features) and `intercept_` are in the input's own units.
+    """
+
+    method = "class-balanced multinomial logistic regression with an L2 penalty (C = {C})"
+
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
+
+    def check_settings(self) -> None:
+        require_number(self, "C", 1e-9, 1e9)
+
+    def _fit(self, X: Floats, y: Indices) -> None:
+        centre, spread = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
+        spread[spread == 0] = 1
+        standard = (X - centre.astype(np.float32)) / spread.astype(np.float32)
+        coefficients, intercepts = fit_softmax(standard, y, len(self.classes_), 1 / self.C)
+        self.coef_ = coefficients / spread
+        self.intercept_ = intercepts - self.coef_ @ centre
+
+    def _predict_proba(self, X: Floats) -> Floats:
+        return softmax(X @ self.coef_.T + self.intercept_)
+
+    @property
+    def class_weights(self) -> Floats:
+        """What a prediction's evidence is worked out from."""
+        return self.coef_

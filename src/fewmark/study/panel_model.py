@@ -1,0 +1,110 @@
+"""One fitted panel: from markers' values to a classifier's own probabilities."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewmark.arrays import Array, Floats
+from fewmark.data.scales import Scale
+from fewmark.data.view import View
+from fewmark.steps.base import Transform
+from fewmark.steps.third_party import class_probabilities
+from fewmark.study.chain import Chain
+from fewmark.study.density import PanelDensity
+from fewmark.study.learner import Learner, on_all_classes
+from fewmark.study.nests import Bench
+from fewmark.study.storage import storable
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class PanelModel:
+    """`steps` turn the `inputs` into the features that `classifier` takes. Without markers there is neither.
+
+    Attributes
+    ----------
+    markers : the panel's ids, best first.
+    inputs : the ids that the model reads: the markers, or a whole profile where it needs a library size.
+    marker_means, marker_sds : over the training samples, in the data's units, to recognise another scale.
+    """
+
+    markers: Array
+    inputs: Array
+    scale: Scale
+    marker_means: Floats
+    marker_sds: Floats
+    steps: list[Transform]
+    classifier: Any
+    density: PanelDensity | None
+    n_classes: int
+
+    @property
+    def needs_profile(self) -> bool:
+        return any(getattr(step, "needs_profile", False) for step in self.steps)
+
+    @property
+    def is_scale_free(self) -> bool:
+        return bool(self.steps) and self.steps[0].uses_order_only
+
+    @property
+    def marker_columns(self) -> Array:
+        """The markers' positions among the inputs."""
+        return pd.Index(self.inputs).get_indexer(self.markers)
+
+    @property
+    def feature_names(self) -> list[str]:
+        names = self.inputs
+        for step in self.steps:
+            names = step.get_feature_names_out(names)
+        return list(names)
+
+    def features(self, inputs: Floats) -> Floats:
+        """The classifier's input, with NaN where a marker is missing."""
+        view = View.of(inputs, scale=self.scale)
+        for step in self.steps:
+            view = step.apply(view)
+        return np.asarray(view)
+
+    def probabilities(self, features: Floats) -> Floats:
+        """Uncalibrated, for features without missing values."""
+        if self.classifier is None or not len(features):
+            return np.full((len(features), self.n_classes), 1 / self.n_classes)
+        return on_all_classes(class_probabilities(self.classifier, features), self.classifier.classes_, self.n_classes)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class FittedPanel:
+    """A model, and the positions in the ranking of its features."""
+
+    model: PanelModel
+    ranks: Array
+
+
+def fit_panel(bench: Bench, chain: Chain, learner: Learner, size: int, n_jobs: int) -> FittedPanel:
+    """A task: the model at one size."""
+    training, cohort = chain.training, bench.cohort
+    rungs = [] if chain.is_empty else learner.rungs(chain.ranked_sources(), np.array([size]))[0]
+    if not rungs:
+        no_ids, no_values = np.empty(0, object), np.empty(0)
+        empty = PanelModel(no_ids, no_ids, cohort.scale, no_values, no_values, [], None, None, bench.n_classes)
+        return FittedPanel(empty, np.empty(0, np.intp))
+    ranks, ids = rungs[0].ranks, cohort.features.to_numpy(object)
+    X = np.asarray(chain.ranked(bench, training.rows).select(ranks))
+    markers = pd.unique(chain.ranked_sources()[ranks].ravel())
+    raw = pd.DataFrame(cohort.view(training.rows).take(markers), dtype=np.float64)
+    steps, inputs = chain.freeze(ranks)
+    model = PanelModel(
+        markers=ids[markers],
+        inputs=ids[inputs],
+        scale=cohort.scale,
+        marker_means=raw.mean().to_numpy(),
+        marker_sds=raw.std().to_numpy(),
+        steps=steps,
+        classifier=replace(learner, n_jobs=n_jobs).fit_rung(X, training.y, rungs[0]),
+        density=PanelDensity.fit(X, training.y, bench.n_classes),
+        n_classes=bench.n_classes,
+    )
+    return FittedPanel(model, ranks)
