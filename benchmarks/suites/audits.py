@@ -180,7 +180,8 @@ def run():
     yield from real_batches(cohorts)
     yield (
         "## Fingerprints\n\nEvery second sample is in training. The table gives the share of those that are recognised "
-        "in the whole file, in a rounded copy, and in files that hold only the markers with the highest F statistic."
+        "in the whole file, in a rounded copy, and in files that hold only the markers with the highest F statistic. "
+        "A new sample matches rightly if its repeat is in training, as can happen in `sarcoma_khan`."
     )
     cohorts["simulated, 59 classes"] = simulate_cohort(1_473, 10_000, 59)[0]
     yield table([{"Cohort": name, **recognition(cohort)} for name, cohort in cohorts.items()])
