@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -16,12 +16,12 @@ from fewmark.data.read_network import read_edges, read_known_genes, read_table
 from fewmark.errors import FewmarkError, suggest
 from fewmark.network import wording
 from fewmark.network.graph import Network
-from fewmark.network.inputs import match_covariates, match_known
+from fewmark.network.inputs import Covariate, match_covariates, match_known
 from fewmark.network.methods import METHODS, PUBLISHED, Splits
 from fewmark.network.ranking import Ranking
 from fewmark.study.tasks import Runner
 
-Table = str | PathLike[str] | pd.DataFrame
+Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 MAX_NETWORKS = 20
 
 
@@ -74,7 +74,7 @@ def prioritize(
     network, notes = _read_network(_listed(edges))
     is_known, missing = match_known(network, ids, folds, _name(known, "the known genes"))
     notes += [*known_notes, f"{is_known.sum():,} known genes are in the network, and {len(missing):,} are not."]
-    controls: list[Any] = []
+    controls: list[Covariate] = []
     if covariates is not None:
         table = covariates if isinstance(covariates, pd.DataFrame) else read_table(Path(covariates))
         controls, more = match_covariates(network, is_known, table, _listed(match), _name(covariates, "the covariates"))

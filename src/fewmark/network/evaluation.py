@@ -62,21 +62,18 @@ def precision_at(positive: Array, score: Floats, count: int) -> float:
 
 
 def strata_of(values: Floats, known: Array) -> Indices:
-    """Twenty bins that hold about equal numbers of known genes; −1 where a value is missing.
+    """Up to twenty bins that hold about equal numbers of known genes; −1 where a value is missing.
 
-    A value that fills a bin on its own, such as either level of a yes/no covariate, shares it with no other.
+    A gene joins the known gene of nearest value: a cut on a known gene's value would put that gene at the top of
+    its bin. Genes outside the known ones' range get a further bin, and so match none.
     """
     present = np.isfinite(values)
-    if not (present & known).any():
+    levels, counts = np.unique(values[present & known], return_counts=True)
+    if not len(levels):
         return np.full(len(values), -1)
-    ordered = np.sort(values[present & known])
-    inner = np.quantile(ordered, np.arange(1, MATCH_BINS) / MATCH_BINS, method="inverted_cdf")
-    cuts = np.unique(np.r_[inner, ordered[-1]])
-    ties = ordered.searchsorted(cuts, "right") - ordered.searchsorted(cuts, "left")
-    alone = cuts[ties > max(1, len(ordered) / MATCH_BINS)]
-    # Unlabelled genes outside the known ones' range match none of them.
-    strata = 1 + cuts.searchsorted(values, "left") + alone.searchsorted(values, "right")
-    return np.where(present, strata * (values >= ordered[0]), -1)
+    bins = ((counts.cumsum() - counts / 2) * MATCH_BINS / counts.sum()).astype(int)
+    strata = bins[(levels[:-1] / 2 + levels[1:] / 2).searchsorted(values)]
+    return np.select([~present, (values < levels[0]) | (values > levels[-1])], [-1, MATCH_BINS], strata)
 
 
 def matched_auc(scores: Floats, splits: Splits, strata: Indices) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Lock
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -91,7 +92,8 @@ class Network:
 
     genes: Array
     layers: tuple[Graph, ...]
-    _derived: dict[tuple[Any, ...], Any] = field(default_factory=dict, repr=False)
+    _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
+    _lock: Any = field(default_factory=Lock, repr=False)
 
     @classmethod
     def of(cls, edge_lists: Sequence[Edges]) -> Self:
@@ -105,6 +107,10 @@ class Network:
 
     def __len__(self) -> int:
         return len(self.genes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker gets the edges alone: what is derived from them can be a hundred times larger."""
+        return type(self), (self.genes, self.layers)
 
     def __sklearn_clone__(self) -> Self:
         return self
@@ -120,9 +126,9 @@ class Network:
         matrices = [layer.adjacency for layer in self.layers]
         return content_key(self.genes, [(matrix.indptr, matrix.indices, matrix.data) for matrix in matrices])
 
-    def derived(self, compute: Callable[..., Derived], *settings: Any, n_jobs: int | None = None) -> Derived:
-        """`compute(network, *settings, n_jobs=...)`, worked out once. It has no labels, so all folds may share it."""
-        key = (compute, *settings)
-        if key not in self._derived:
-            self._derived[key] = compute(self, *settings, n_jobs=n_jobs)
-        return self._derived[key]
+    def derived(self, compute: Callable[["Network", int | None], Derived], n_jobs: int | None = None) -> Derived:
+        """`compute(network, n_jobs)`, worked out once. It has no labels, so all folds may share it."""
+        with self._lock:
+            if compute not in self._derived:
+                self._derived[compute] = compute(self, n_jobs)
+        return self._derived[compute]

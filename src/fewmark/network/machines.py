@@ -95,8 +95,9 @@ class EnsembleRanker(InfluenceRanker):
     classifier_: RandomSubspaceClassifier
 
     def classifier(self) -> Classifier:
-        settings = {"standardize": False, "n_jobs": self.n_jobs, "random_state": self.random_state}
-        return RandomSubspaceClassifier(self.member, max(self.curve_sizes), **settings)  # type: ignore[arg-type]
+        return RandomSubspaceClassifier(
+            self.member, max(self.curve_sizes), standardize=False, n_jobs=self.n_jobs, random_state=self.random_state
+        )
 
     def decision_function(self, X: Indices) -> Floats:
         return self.staged_scores(X)[0]

@@ -28,7 +28,7 @@ class GeneRanker(BaseEstimator):
         self.n_jobs = n_jobs
 
     def prepare(self) -> Any:
-        """Work out what needs no labels. Calling it before fits start on several threads has that done once."""
+        """Work out what needs no labels, once for each network. Call it ahead of the fits to give it every thread."""
 
     def fit(self, X: Indices, y: Array) -> Self:
         self.classes_ = np.array([False, True])
@@ -48,12 +48,12 @@ class GeneRanker(BaseEstimator):
 
 
 class DegreeRanker(GeneRanker):
-    """The weighted degree. It ignores the known genes, so it shows what their being well connected is worth."""
+    """The number of neighbours. It ignores the known genes, so it shows what their being well connected is worth."""
 
-    method = "their weighted degree"
+    method = "their number of neighbours"
 
     def decision_function(self, X: Indices) -> Floats:
-        return self.network.merged.degree[np.ravel(X), 0]
+        return self.network.merged.neighbour_counts[np.ravel(X)].astype(float)
 
 
 class WalkRanker(GeneRanker):

@@ -59,7 +59,7 @@ class Ranking:
 
     def _folds(self, scores: Mapping[str, Floats]) -> pd.DataFrame:
         """Each method's measures in each fold, and those of each numeric covariate taken as a ranking."""
-        strata = {"degree": strata_of(self.network.merged.degree[:, 0], self.splits.known)}
+        strata = {"degree": strata_of(self.network.merged.neighbour_counts.astype(float), self.splits.known)}
         strata |= {covariate.name: covariate.strata for covariate in self.covariates}
         rankings = {(name, role): scores[name] for name, role in self.roles.items()}
         for covariate in self.covariates:

@@ -8,14 +8,14 @@ import pandas as pd
 from fewmark.errors import some
 from fewmark.network.evaluation import BALANCED_DRAWS, MATCH_BINS, TOP, matched_name
 from fewmark.network.machines import walk_origins
-from fewmark.network.methods import METHODS, PUBLISHED
+from fewmark.network.methods import BASELINES, METHODS
 from fewmark.network.ranking import Ranking
 from fewmark.version import __version__
 
 SHORT_LIST = 30
 _MANY_MISSING = 0.25
 _MOSTLY = 0.5
-_PLAIN_NAMES = {"walk": "the plain random walk", "degree": "ranking by degree alone"}
+_TITLES = {"walk": "the plain random walk", "degree": "ranking by degree alone", "stack": "the stack"}
 
 
 def input_warnings(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
@@ -46,9 +46,9 @@ def result_warnings(ranking: Ranking, summary: Mapping[str, Any]) -> Iterator[st
             f"{auroc['low']:.2f} to {auroc['high']:.2f}). Do not rely on its candidates."
         )
         return
-    for name, gain in summary["gain_over"].items() if ranking.method not in _PLAIN_NAMES else ():
+    for name, gain in summary["gain_over"].items() if ranking.method not in BASELINES else ():
         if gain["auroc"]["low"] <= 0 and gain["aupr"]["low"] <= 0:
-            yield f"On this list, {ranking.method} is not clearly better than {_PLAIN_NAMES[name]}."
+            yield f"On this list, {ranking.method} is not clearly better than {_TITLES[name]}."
     for name in summary["matched_on"]:
         matched = held_out[matched_name(name)]["value"]
         if matched - 0.5 < _MOSTLY * (auroc["value"] - 0.5):
@@ -75,7 +75,8 @@ def result_notes(ranking: Ranking, tables: Mapping[str, pd.DataFrame]) -> Iterat
 
 def methods_paragraph(ranking: Ranking, summary: Mapping[str, Any]) -> str:
     layers, repeats = len(ranking.network.layers), len(ranking.splits.folds)
-    others = [name.upper() if name in PUBLISHED else f"the {name}" for name in ranking.roles if name != ranking.method]
+    others = [_TITLES.get(name, name.upper()) for name in ranking.roles if name != ranking.method]
+    listed = " and ".join(filter(None, [", ".join(others[:-1]), others[-1]]))
     sentences = [
         f"The {summary['n_genes']:,} genes of {'a network' if layers == 1 else f'{layers} networks'} with "
         f"{summary['n_edges']:,} edges were ranked with fewmark {__version__} by {METHODS[ranking.method].method}.",
@@ -88,6 +89,6 @@ def methods_paragraph(ranking: Ranking, summary: Mapping[str, Any]) -> str:
         f"among the top {TOP}), with as many randomly drawn unlabelled genes of the fold ({BALANCED_DRAWS} draws), "
         f"and with unlabelled genes matched on {' and, separately, on '.join(summary['matched_on'])} (categories, or "
         f"{MATCH_BINS} quantile bins of the known genes).",
-        f"The same folds were used for {', '.join(others)}. Intervals are 95% t intervals over folds.",
+        f"The same folds were used for {listed}. Intervals are 95% t intervals over folds.",
     ]
     return " ".join(sentences)
