@@ -155,7 +155,7 @@ def _score_interval(metric: str, probabilities: Floats, design: _Design, cross_v
 
 
 def score_intervals(
-    y: Indices, probabilities: Floats, *, units: Array | None = None, cross_validated: bool = True, seed: int = 0
+    y: Indices, probabilities: Floats, *, units: Array | None = None, cross_validated: bool = True
 ) -> dict[str, dict[str, float]]:
     """`value`, `low` and `high` of every metric.
 
@@ -163,7 +163,6 @@ def score_intervals(
     ----------
     units : rows with the same code (a patient's samples, a sample's repeats) count as one piece of evidence.
     cross_validated : false if the final model itself made the predictions, on samples that it never saw.
-    seed : has no effect; the intervals are in closed form.
     """
     design = _Design(y, units)
     return {metric: _score_interval(metric, probabilities, design, cross_validated) for metric in METRICS}
@@ -176,12 +175,11 @@ def paired_difference(
     metric: str,
     *,
     units: Array | None = None,
-    seed: int = 0,
 ) -> dict[str, float]:
     """`value`, `low` and `high` of a's score minus b's, both cross-validated on the same rows and folds.
 
     A normal interval on the paired influences, with one more disagreement each way so that it has width even where
-    a and b agree on every sample. `seed` has no effect.
+    a and b agree on every sample.
     """
     design, scale = _Design(y, units), _scale(metric, y, probabilities_a.shape[1])
     value = METRICS[metric](y, probabilities_a) - METRICS[metric](y, probabilities_b)
