@@ -3,10 +3,10 @@
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
-from fewmark.kernels.jit import vector_kernel
+from fewmark.kernels.jit import kernel
 
 
-@vector_kernel
+@kernel
 def grouped_moments(by_feature: Floats, order: Indices, starts: Indices) -> tuple[Floats, Floats]:
     """Classes × features means, and sums of squares about them. `order[starts[k]:starts[k + 1]]` is class k."""
     n_classes = len(starts) - 1
