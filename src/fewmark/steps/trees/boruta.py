@@ -62,6 +62,7 @@ class Boruta(Selector):
     ----------
     n_features_to_select : at most this many are kept; None keeps every confirmed feature, which may be none.
     n_estimators : trees a round, or "auto" for 100·√(2·features) / depth, taking an unlimited depth as 10.
+        boruta_py's default, and so that of Ren 2022, is 1000.
     perc, alpha : the shadows' percentile, and the level of the tests.
     two_step : True asks for Benjamini-Hochberg at `alpha` and p <= alpha / t; False for p <= alpha / features.
     max_iter : one more than the most rounds, as in boruta_py.
@@ -84,7 +85,7 @@ class Boruta(Selector):
         self,
         n_features_to_select: int | None = None,
         *,
-        n_estimators: int | str = 1000,
+        n_estimators: int | str = 500,
         perc: float = 100,
         alpha: float = 0.05,
         two_step: bool = True,

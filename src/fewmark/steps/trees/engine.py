@@ -34,8 +34,9 @@ def check_growth(step: Any) -> None:
     require_choice(step, "max_bins", *BIN_COUNTS)
     require_number(step, "max_depth", 1, whole=True, also=[None])
     require_number(step, "min_samples_leaf", 1, whole=True)
-    is_share = isinstance(step.max_features, float) and 0 < step.max_features <= 1
-    if not is_share:
+    if isinstance(step.max_features, float | np.floating):
+        require_number(step, "max_features", 1e-9, 1)
+    else:
         require_number(step, "max_features", 1, whole=True, also=_FEATURE_RULES)
     if not isinstance(step.class_weight, Mapping):
         require_choice(step, "class_weight", None, "balanced")
