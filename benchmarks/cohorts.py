@@ -1,5 +1,9 @@
 """The real cohorts, as the accuracy and calibration suites use them."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from benchmarks.harness import cohort_frames
 from fewmark.data.cohort import Cohort
 
@@ -20,3 +24,8 @@ def real_cohort(name, smallest_class=5):
     keep = (sheet.groupby("label")["label"].transform("size") >= smallest_class).to_numpy()
     cohort = Cohort.of(matrix.to_numpy()[keep].copy("F"), matrix.columns, sheet[keep], label="label", source=name)
     return cohort, "patient" if "patient" in sheet else None
+
+
+def shuffled(cohort, seed):
+    labels = np.random.default_rng(seed).permutation(cohort.labels)
+    return replace(cohort, samples=cohort.samples.assign(label=labels))

@@ -18,12 +18,16 @@ from fewmark.study.discovery import discovery
 from fewmark.study.forecast import forecast
 from fewmark.study.keys import content_key
 from fewmark.study.recipe import Recipe
+from fewmark.study.selection import named_columns
 from fewmark.study.settings import Settings
 from fewmark.study.tasks import Runner
 from fewmark.threads import thread_count
 
 log = logging.getLogger("fewmark")
-READING_OPTIONS = ("scale", "features", "samples_in_rows", "id_column", "keep_control_probes", "keep_sex_probes")
+READING_OPTIONS = (
+    "scale", "features", "samples_in_rows", "id_column", "quantity", "max_detection_p",
+    "keep_control_probes", "keep_sex_probes", "cache",
+)  # fmt: skip
 _SETTINGS = tuple(field.name for field in fields(Settings))
 
 
@@ -41,11 +45,10 @@ class Plan:
         return discovery(runner, self.design, self.arms, self.knowledge, self.about)
 
 
-def cohort_of(matrix: Any, samples: Any, label: str | None, **reading: Any) -> Cohort:
-    """A labelled cohort, from files, data frames or a cohort that was read before."""
+def cohort_of(matrix: Any, samples: Any, label: str | None, hints: dict[str, Any], **reading: Any) -> Cohort:
+    """A labelled cohort, from files, data frames or a cohort that was read before, which needs no `hints`."""
     if isinstance(matrix, Cohort):
         scale = reading.pop("scale", None) or matrix.scale
-        reading.pop("annotation", None)
         if samples is not None or any(value not in (None, False) for value in reading.values()):
             raise FewmarkError("A Cohort is already read. Give its sheet and reading options to read_cohort.")
         cohort = replace(matrix, scale=scale)
@@ -54,7 +57,7 @@ def cohort_of(matrix: Any, samples: Any, label: str | None, **reading: Any) -> C
                 matrix.to_frame(), matrix.samples.reset_index(), label, scale=scale, samples_in_rows=True
             )
     else:
-        cohort = read_cohort(matrix, samples, label, **reading)
+        cohort = read_cohort(matrix, samples, label, **hints, **reading)
     cohort.labels  # noqa: B018  (raises where no label was named)
     return cohort
 
@@ -73,7 +76,12 @@ def make_plan(
     loaded = [Recipe.load(recipe).with_sizes(settings.panel_size, settings.max_panel_size) for recipe in recipes]
     knowledge, notes = _read_knowledge(options.get("annotation"), options.get("gene_sets"), options.get("targets"))
     reading = {name: options[name] for name in READING_OPTIONS if name in options}
-    cohort = cohort_of(matrix, samples, label, annotation=knowledge.annotation, **reading)
+    columns = [settings.group, settings.batch, settings.family, settings.fold_column]
+    hints = {
+        "annotation": knowledge.annotation,
+        "sheet_columns": columns + named_columns(settings.where, settings.test),
+    }
+    cohort = cohort_of(matrix, samples, label, hints, **reading)
     _say([*notes, *cohort.notes])
     design = lay_out(cohort, settings)
     arms = arms_of(loaded, design.bench)

@@ -1,6 +1,5 @@
 """Using a saved model."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,6 @@ import pandas as pd
 
 from fewmark.data.atomic import replacing
 from fewmark.data.results import MODEL, write_table
-from fewmark.data.scales import Scale
 from fewmark.errors import FewmarkError
 from fewmark.study.signature import Signature
 
@@ -18,20 +16,12 @@ def load(path: str | Path) -> Signature:
     return Signature.load(Path(path) / MODEL if Path(path).is_dir() else path)
 
 
-def predict(
-    model: str | Path | Signature,
-    matrix: Any,
-    out: str | Path | None = None,
-    *,
-    priors: Mapping[str, float] | str | None = None,
-    min_confidence: float | None = None,
-    scale: Scale | None = None,
-) -> pd.DataFrame:
+def predict(model: str | Path | Signature, matrix: Any, out: str | Path | None = None, **options: Any) -> pd.DataFrame:
     """`Signature.predict`, written to a new file if `out` is given: CSV if its name ends so, otherwise TSV."""
     if out is not None and Path(out).exists():
         raise FewmarkError(f"{out} already exists. Give --out the name of a new file.")
     signature = model if isinstance(model, Signature) else load(model)
-    table = signature.predict(matrix, priors=priors, min_confidence=min_confidence, scale=scale)
+    table = signature.predict(matrix, **options)
     if out is not None:
         Path(out).parent.mkdir(parents=True, exist_ok=True)
         with replacing(Path(out)) as partial:

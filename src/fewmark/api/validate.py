@@ -14,6 +14,7 @@ from fewmark.api.run import run
 from fewmark.data import results as saved
 from fewmark.data.scales import Scale
 from fewmark.study.keys import content_key
+from fewmark.study.selection import named_columns
 from fewmark.study.selection import where as select
 from fewmark.study.settings import Conditions
 from fewmark.study.signature import Signature
@@ -35,21 +36,18 @@ def validate(
     positive: str | None = None,
     min_confidence: float | None = None,
     scale: Scale | None = None,
-    id_column: str | None = None,
+    **reading: Any,
 ) -> Results:
     """Score a model on labelled samples, leaving out any that it was trained on.
 
     Given a result folder or `discover`'s results, the headline is the chosen model's, and the table `candidates`
-    has all the models side by side.
+    has all the models side by side. `reading` takes further options of `read_cohort`.
     """
     check_out(out)
     signature, others = _models(model)
-    known = (
-        None
-        if hasattr(matrix, "matrix")
-        else list({name for one in (signature, *others.values()) for name in one.model.inputs})
-    )
-    read = cohort_of(matrix, samples, label, scale=scale, id_column=id_column, known_features=known)
+    known = {name for one in (signature, *others.values()) for name in one.model.inputs}
+    hints = {"known_features": known, "sheet_columns": [group, *named_columns(where)]}
+    read = cohort_of(matrix, samples, label, hints, scale=scale, **reading)
     cohort = select(read, where)
     for note in cohort.notes:
         log.info(note)

@@ -50,6 +50,9 @@ def _command(name: str, description: str) -> Callable[..., None]:
         targets: Annotated[Path | None, _option("FILE", "A table of miRNAs and their targets.", BIOLOGY)] = None,
         scale: shared.StatedScale = None,
         id_column: shared.IdColumn = None,
+        samples_in_rows: shared.SamplesInRows = None,
+        max_detection_p: shared.MaxDetectionP = None,
+        quantity: shared.Quantity = None,
         keep_control_probes: Annotated[
             bool, _option(None, "Keep control and rs probes.", READING, "--keep-control-probes")
         ] = False,

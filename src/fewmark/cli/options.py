@@ -45,3 +45,14 @@ StatedScale = Annotated[
 IdColumn = Annotated[
     str | None, Option(metavar="COLUMN", help="The sheet's column of sample ids.", rich_help_panel=READING)
 ]
+SamplesInRows = Annotated[
+    bool | None,
+    Option("--samples-in-rows/--samples-in-columns", help="By default the ids decide.", rich_help_panel=READING),
+]
+MaxDetectionP = Annotated[
+    float | None,
+    Option(metavar="P", help="Treat values with a larger detection p-value as missing.", rich_help_panel=READING),
+]
+Quantity = Annotated[
+    str | None, Option(metavar="NAME", help="The quantity to use from a two-row header.", rich_help_panel=READING)
+]

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from fewmark.cli import options as shared
 from fewmark.cli.console import say, show_table
-from fewmark.cli.options import Matrices, StatedScale
 
 MinConfidence = Annotated[
     float | None, Option(metavar="P", help="The confidence that a call needs. Default: the model's.")
@@ -15,25 +15,27 @@ MinConfidence = Annotated[
 
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model file, or a result folder.")],
-    matrix: Matrices,
+    matrix: shared.Matrices,
     out: Annotated[Path, Option(metavar="FILE.tsv", help="A new file for the predictions.")],
     priors: Annotated[
         str | None, Option(metavar="CLASS=SHARE,...", help="How common each class is. Default: all equally.")
     ] = None,
     min_confidence: MinConfidence = None,
-    scale: StatedScale = None,
+    scale: shared.StatedScale = None,
+    samples_in_rows: shared.SamplesInRows = None,
+    max_detection_p: shared.MaxDetectionP = None,
+    quantity: shared.Quantity = None,
 ) -> None:
     """Classify new samples, or decline to."""
+    arguments = dict(locals())
     from fewmark.api import predict as api
     from fewmark.study.calls import NO_CALL
 
-    table = api.predict(model, matrix, out, priors=priors, min_confidence=min_confidence, scale=scale)
+    table = api.predict(**arguments)
     show_table(table[["sample", "predicted", "confidence", "call"]], 10)
     declined = table["reason"][table["call"] == NO_CALL]
-    say(
-        f"\n{len(table) - len(declined):,} of {len(table):,} samples got a call, under {'your' if priors else 'equal'} priors.",
-        "bold",
-    )
+    assumed = "your" if priors else "equal"
+    say(f"\n{len(table) - len(declined):,} of {len(table):,} samples got a call, under {assumed} priors.", "bold")
     for reason, count in declined.value_counts().items():
         say(f"  {count:,} declined: {reason}")
     say(f"Predictions: {out}. For research, not for diagnosis.")

@@ -22,6 +22,9 @@ def validate(
     min_confidence: MinConfidence = None,
     scale: shared.StatedScale = None,
     id_column: shared.IdColumn = None,
+    samples_in_rows: shared.SamplesInRows = None,
+    max_detection_p: shared.MaxDetectionP = None,
+    quantity: shared.Quantity = None,
 ) -> None:
     """Score a saved model on an independent cohort."""
     arguments = dict(locals())

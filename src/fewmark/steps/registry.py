@@ -16,6 +16,7 @@ BUILT_IN = {
     "impute-knn": "prepare.impute_knn:KNNImputer",
     "smote": "prepare.smote:SMOTE",
     "pairs": "pairs.features:PairFeatures",
+    "margin-pairs": "pairs.margin:MarginPairs",
     # Selectors and rankers
     "joint-panel": "rankers.joint_panel:JointPanel",
     "boruta": "trees.boruta:Boruta",
@@ -34,6 +35,7 @@ BUILT_IN = {
     "none": "filters.controls:NoFilter",
     "pair-screen": "pairs.screen:PairScreen",
     # Classifiers
+    "blend": "classifiers.blend:BlendClassifier",
     "logistic": "classifiers.logistic:LogisticClassifier",
     "forest": "trees.forest:ForestClassifier",
     "tree": "trees.tree:TreeClassifier",

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
+from fewmark.kernels.gaussian import LEADING
 from fewmark.study.chain import Chain
-from fewmark.study.density import LEADING, PanelDensity
+from fewmark.study.density import PanelDensity
 from fewmark.study.learner import Learner, on_all_classes
 from fewmark.study.nests import Bench
 from fewmark.study.storage import storable

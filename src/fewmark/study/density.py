@@ -7,17 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.kernels.gaussian import LEADING, pooled_gaussian
 from fewmark.study.storage import storable
 
-#: Correlations are kept among this many leading features; later ones count as independent.
-LEADING = 256
 DRAWS = 16
 
 
 @storable
 @dataclass(frozen=True, eq=False)
 class PanelDensity:
-    """Class `means` and a pooled, shrunk `correlation`, in units of `spread` (the pooled SD) about `centre`."""
+    """What a model keeps of `pooled_gaussian`. Features past the leading ones count as independent."""
 
     centre: Floats
     spread: Floats
@@ -26,20 +25,7 @@ class PanelDensity:
 
     @classmethod
     def fit(cls, X: Floats, y: Indices, n_classes: int) -> "PanelDensity":
-        counts = np.bincount(y, minlength=n_classes)
-        origin = X.mean(axis=0, dtype=np.float64)
-        X = X - origin
-        means = (np.arange(n_classes)[:, None] == y) @ X / np.maximum(counts, 1)[:, None]
-        residuals, freedom = X - means[y], max(len(y) - np.count_nonzero(counts), 1)
-        # The floor keeps a feature that happens to be constant within classes from deciding everything.
-        variances = (residuals**2).sum(axis=0) / freedom + 0.02 * X.var(axis=0)
-        spread = np.sqrt(np.where(variances > 0, variances, 1))
-        leading = residuals[:, :LEADING] / spread[:LEADING]
-        shrinkage = min(0.9, 0.05 + leading.shape[1] / (freedom + leading.shape[1]))
-        correlation = (1 - shrinkage) * (leading.T @ leading) / freedom
-        np.fill_diagonal(correlation, 1)
-        middle = means[counts > 0].mean(axis=0)
-        return cls(origin + middle, spread, np.where(counts[:, None] > 0, means - middle, 0) / spread, correlation)
+        return cls(*pooled_gaussian(X, y, n_classes)[:4])
 
     @cached_property
     def _within_precision(self) -> Floats:

@@ -33,6 +33,10 @@ def _pairs(conditions: Conditions, option: str) -> list[tuple[str, object]]:
     return [(column, values) for column, _, values in (text.partition("=") for text in texts)]
 
 
+def named_columns(*conditions: Conditions) -> list[str]:
+    return [column for one in conditions for column, _ in _pairs(one, "The condition")]
+
+
 def matching(cohort: Cohort, conditions: Conditions, option: str) -> Array:
     """The samples that meet every condition."""
     keep = np.ones(cohort.shape[0], bool)

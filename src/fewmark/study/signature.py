@@ -62,14 +62,16 @@ class Signature:
         priors: Mapping[str, float] | str | None = None,
         min_confidence: float | None = None,
         scale: Scale | None = None,
+        **reading: Any,
     ) -> pd.DataFrame:
         """A row for each sample of a file, data frame or cohort. Features are matched by id.
 
-        `priors` gives each class's expected share; by default all classes are equally likely.
+        `priors` gives each class's expected share; by default all classes are equally likely. `reading` takes
+        further options of `read_cohort`.
         """
         weights = prior_weights(priors, self.classes)
         if not isinstance(matrix, Cohort):
-            matrix = read_cohort(matrix, scale=scale, known_features=list(self.model.inputs))
+            matrix = read_cohort(matrix, scale=scale, known_features=self.model.inputs, **reading)
             for note in matrix.notes:
                 log.info(note)
         scores = self.score(self.inputs_of(matrix, stated_scale=scale is not None), weights)

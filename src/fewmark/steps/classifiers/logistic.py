@@ -1,4 +1,4 @@
-"""The default classifier."""
+"""Logistic regression."""
 
 import numpy as np
 

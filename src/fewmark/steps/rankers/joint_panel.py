@@ -84,7 +84,7 @@ class _GrowingPanel:
         values -= values.mean(axis=0)
         self.means = ((np.arange(len(counts))[:, None] == y) / counts[:, None]).astype(np.float32) @ values
         freedom = len(y) - len(counts)
-        shrinkage = min(0.9, 0.1 + 40 / (freedom + 40))
+        shrinkage = min(0.9, 0.1 + 120 / (freedom + 120))
         self.residuals = np.ascontiguousarray((values - self.means[y]).T)
         self.residuals *= np.float32(np.sqrt((1 - shrinkage) / max(freedom, 1)))
         self.variances = np.ones(values.shape[1], np.float32)
