@@ -15,6 +15,7 @@ from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.steps.pairs.features import PairFeatures
 from fewmark.steps.pairs.ktsp import KTSPClassifier
+from fewmark.steps.pairs.margin import MarginPairs
 from fewmark.steps.pairs.screen import PairScreen
 from tests.support import planted
 
@@ -80,6 +81,27 @@ def test_screen_never_reads_all_pairs_at_once():
     view, widths = all_pairs(X)[0], []
     PairScreen().fit(view.map(lambda block, columns: widths.append(len(columns)) or block), y)
     assert sum(widths) == view.shape[1] > 5 * max(widths)
+
+
+@pytest.mark.parametrize("unit", [0.01, 1, 100])
+def test_margin_prefers_a_wide_reversal_with_an_error_to_a_perfect_narrow_one(unit):
+    y, rng = np.repeat([0, 1], 20), np.random.default_rng(0)
+    X = rng.normal(size=(40, 4)) + np.array([0, 0, 50, 50])
+    X[:, 1] = X[:, 0] + 0.05 * (2 * y - 1)
+    X[:, 3] = X[:, 2] + 4.0 * (2 * y - 1) * np.r_[-1, np.ones(39)]
+    assert KTSPClassifier(1).fit(X * unit, y).pairs_.tolist() == [[0, 1]]
+    step = MarginPairs().fit(X * unit, y)
+    assert step.get_feature_names_out().tolist() == ["x2 < x3", "x0 < x1"]
+    assert_array_equal(step.transform(X * unit), X[:, [2, 0]] < X[:, [3, 1]])
+    assert MarginPairs(1, margin=0).fit(X * unit, y).pairs_.tolist() == [[0, 1]]
+
+
+def test_margin_gives_every_class_its_pair():
+    X, y = planted()
+    X[y == "class00", 10:20] += 20
+    pairs = MarginPairs(1).fit_transform(X, y)
+    for column, name in zip(pairs.T, np.unique(y), strict=True):
+        assert abs(column[y == name].mean() - column[y != name].mean()) > 0.65
 
 
 def plain_ktsp(X, second):

@@ -161,7 +161,7 @@ def _best_addition(
         promise[candidate] = 0
     best, lowest, best_state = -1, deviance - AIC_PENALTY, state
     while lowest > TIED:
-        candidate = promise.argmax()
+        candidate = int(promise.argmax())
         if not promise[candidate] > 0:
             break
         promise[candidate] = 0

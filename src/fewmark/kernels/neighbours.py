@@ -7,22 +7,21 @@ from fewmark.kernels.jit import kernel, vector_kernel
 
 
 @vector_kernel
-def partial_distances(targets: Floats, donors: Floats) -> Floats:
+def partial_distances(targets: Floats, target_has: Floats, donors: Floats, donor_has: Floats) -> Floats:
     """Targets × donors Euclidean distances over a target's observed columns; infinite where none is shared.
 
-    Columns that the donor lacks count as the mean of the shared ones.
+    A missing value is 0, and is marked by a 0 among the 1s of `has`. Columns that the donor lacks count as the
+    mean of the shared ones.
     """
     distances = np.full((len(targets), len(donors)), np.inf)
     for t in range(len(targets)):
-        target = targets[t]
-        observed = np.count_nonzero(target == target)
+        observed = target_has[t].sum()
         for d in range(len(donors)):
-            donor = donors[d]
             total = shared = np.float32(0)
-            for column in range(len(target)):
-                gap = target[column] - donor[column]
-                total += gap * gap if gap == gap else np.float32(0)
-                shared += np.float32(1) if gap == gap else np.float32(0)
+            for column in range(targets.shape[1]):
+                gap, both = targets[t, column] - donors[d, column], target_has[t, column] * donor_has[d, column]
+                total += gap * gap * both
+                shared += both
             if shared > 0:
                 distances[t, d] = np.sqrt(np.float64(total) * observed / shared)
     return distances

@@ -1,6 +1,7 @@
 """What the filters share: statistics gathered block by block, and each class set against the rest."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,11 @@ class Filter(Selector):
 
     def check_settings(self) -> None:
         require_number(self, "n_features_to_select", 1, whole=True, also=[None])
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Any, Indices]:
+        X, codes = super()._training_data(X, y)
+        # No filter looks at the scale, and guessing it would take a fifth of a fit's time.
+        return X if isinstance(X, View) else View.of(X, scale="log"), codes
 
 
 def joined(blocks: Iterable[Sequence[Array]]) -> list[Array]:

@@ -138,7 +138,8 @@ class SAMFilter(Filter):
         numerator, s = from_moments(X, y, _observed)
         self.s0_ = estimate_s0(numerator, s)
         self.statistic_ = ratio(numerator, s + self.s0_)
-        self.pi0_, self.qvalues_, self.deltas_ = np.nan, np.full(len(s), np.nan), {}
+        self.pi0_, self.qvalues_ = np.nan, np.full(len(s), np.nan)
+        self.deltas_: dict[str, Array] = {}
         if self.n_permutations and self.s0_ > 0:
             self._estimate_fdr(X, y)
         return np.abs(self.statistic_), best_first(np.abs(self.statistic_))

@@ -133,7 +133,7 @@ def _kruskal_wallis(block: Floats, y: Indices) -> tuple[Floats, Floats]:
     return ratio(12 * (n - 1) * (excess**2 / counts).sum(axis=1), n**3 - n - ties), excess[:, 0]
 
 
-def rank_test(X: View, y: Indices) -> list[Floats]:
+def rank_test(X: View, y: Indices) -> list[Array]:
     """Every feature's Kruskal-Wallis H, and a number that is positive where the first class ranks high."""
     return joined(_kruskal_wallis(block, y) for _, block in X.blocks()) or [np.empty(0), np.empty(0)]
 

@@ -1,6 +1,5 @@
 """Comparisons of two features within a sample."""
 
-from copy import copy
 from functools import cache
 
 import numpy as np
@@ -69,7 +68,6 @@ class PairFeatures(Transform):
 
     def narrow(self, columns: Indices) -> tuple[Transform | None, Indices]:
         inputs, pairs = np.unique(self.sources(columns), return_inverse=True)
-        narrowed = copy(self)
-        vars(narrowed).pop("feature_names_in_", None)
+        narrowed = PairFeatures()
         narrowed.n_features_in_, narrowed.pairs_ = len(inputs), pairs.reshape(-1, 2)
         return narrowed, inputs

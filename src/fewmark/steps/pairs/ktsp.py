@@ -8,12 +8,18 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
-from fewmark.steps.base import Classifier, StagedClassifier, as_view, best_first
-from fewmark.steps.filters.contrasts import from_moments, gaps_from_rest
+from fewmark.steps.base import Classifier, StagedClassifier, as_view
 from fewmark.steps.filters.tests import rank_test
 from fewmark.steps.moments import class_moments
 from fewmark.steps.pairs.features import LESS, MOST_FEATURES, PairFeatures, compare
-from fewmark.steps.pairs.one_against_rest import as_probabilities, is_binary, modelled_classes, rules_table
+from fewmark.steps.pairs.one_against_rest import (
+    as_probabilities,
+    best_disjoint,
+    class_gaps,
+    is_binary,
+    modelled_classes,
+    rules_table,
+)
 from fewmark.steps.settings import require_number
 
 CITATION = "Tan et al. 2005"
@@ -48,22 +54,6 @@ class PairVote(Classifier):
         return {"rules": rules_table(self._comparisons(X), labels, names, self.weights_, self.weights_ != 0)}
 
 
-def _disjoint(gaps: Floats, tie_breaks: Floats, sources: Indices, count: int) -> Indices:
-    """The comparisons of largest |gap| that share no marker, best first."""
-    scores = np.abs(gaps).round(12)
-    order, chosen = best_first(scores, tie_breaks)[: np.count_nonzero(scores)], list[int]()
-    while len(order) and len(chosen) < count:
-        chosen.append(order[0])
-        order = order[~np.isin(sources[order], sources[order[0]]).any(axis=1)]
-    return np.array(chosen, np.intp)
-
-
-def _class_gaps(X: View, y: Indices) -> Floats:
-    """Modelled classes × columns: a class's mean less that of the rest."""
-    modelled = list(modelled_classes(y.max() + 1))
-    return from_moments(X, y, lambda moments: [gaps_from_rest(moments)[modelled]])[0]
-
-
 def _ranks_within_samples(X: View) -> View:
     from scipy.stats import rankdata
 
@@ -81,7 +71,7 @@ def _candidates(ranks: View, in_class: Indices, count: int) -> tuple[View, Indic
     ranks = ranks.select(kept)
     pairs = PairFeatures().fit(ranks)
     sources = pairs.sources(np.arange(pairs.n_features_out))
-    shifts = _class_gaps(ranks, in_class)[0]
+    shifts = class_gaps(ranks, in_class)[0]
     return pairs.apply(ranks), kept[sources], np.abs(shifts[sources[:, 0]] - shifts[sources[:, 1]])
 
 
@@ -141,7 +131,7 @@ class KTSPClassifier(StagedClassifier):
     def _pick(self, X: View, y: Indices, count: int) -> list[tuple[Indices, Floats]]:
         """Each modelled class's columns and signed scores."""
         sources = np.arange(X.shape[1])[:, None] if X.sources is None else X.sources
-        chosen = [(_disjoint(gaps, np.zeros(len(gaps)), sources, count), gaps) for gaps in _class_gaps(X, y)]
+        chosen = [(best_disjoint(gaps, np.zeros(len(gaps)), sources, count), gaps) for gaps in class_gaps(X, y)]
         return [(columns[:, None], gaps[columns]) for columns, gaps in chosen]
 
     def _form(self, X: View, y: Indices, count: int) -> list[tuple[Indices, Floats]]:
@@ -150,8 +140,8 @@ class KTSPClassifier(StagedClassifier):
         for code in modelled_classes(len(self.classes_)):
             in_class = (y == code).astype(np.intp)
             comparisons, sources, tie_breaks = _candidates(ranks, in_class, self.n_candidates)
-            gaps = _class_gaps(comparisons, in_class)[0]
-            chosen = _disjoint(gaps, tie_breaks, sources, count)
+            gaps = class_gaps(comparisons, in_class)[0]
+            chosen = best_disjoint(gaps, tie_breaks, sources, count)
             found.append((sources[chosen], gaps[chosen]))
         return found
 

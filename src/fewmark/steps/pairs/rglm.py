@@ -220,8 +220,7 @@ class RGLMClassifier(StagedClassifier):
 
 
 def _out_of_bag_probabilities(scores: Floats) -> Floats:
-    """NaN for a sample without any score. Otherwise a class without one gets 0: the samples that a small
-    class's bags never leave out are its own."""
+    """NaN for a sample without any score. A class whose bags all drew the sample gets 0, which errs low."""
     probabilities = as_probabilities(np.nan_to_num(scores))
     probabilities[np.isnan(scores).all(axis=1)] = np.nan
     return probabilities

@@ -1,7 +1,7 @@
 """Fill missing values from the most similar training samples."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class KNNImputer(Transform):
     keeps_samples = True
     #: Its state is the training matrix, so a resumed run fits it again instead of keeping a copy for each fold.
     worth_storing = False
+    donors_: View | Floats
 
     def __init__(self, n_neighbors: int = 10, max_missing: float = 0.5) -> None:
         self.n_neighbors = n_neighbors
@@ -41,7 +42,7 @@ class KNNImputer(Transform):
         require_number(self, "n_neighbors", 1, whole=True)
         require_number(self, "max_missing", 0, 1)
 
-    def fit(self, X: Any, y: Any = None) -> "KNNImputer":
+    def fit(self, X: Any, y: Any = None) -> Self:
         super().fit(X)
         if not isinstance(X, View):
             self.donors_ = np.asarray(self.donors_)  # the caller may change its array
@@ -52,7 +53,7 @@ class KNNImputer(Transform):
         useful = (missing <= self.max_missing * X.shape[0]) & (missing < X.shape[0])
         useful[X.required] = True
         self.kept_ = np.flatnonzero(useful)
-        self.donors_: View | Floats = X.select(self.kept_)
+        self.donors_ = X.select(self.kept_)
 
     def to_arrays(self) -> dict[str, Any]:
         return {**super().to_arrays(), "donors_": np.asarray(self.donors_)}
@@ -95,7 +96,11 @@ def _neighbours(X: View, donors: View) -> tuple[Indices, Floats]:
     varies = np.fmax.reduce(known) > np.fmin.reduce(known)
     known = known[:, varies]
     mean, spread = np.nanmean(known, axis=0), np.nanstd(known, axis=0, ddof=1)
-    z_scores = [((rows - mean) / spread).astype(np.float32, order="C") for rows in (X.take(columns[varies]), known)]
-    distances = partial_distances(*z_scores)
+
+    def z_scores(rows: Floats) -> tuple[Floats, Floats]:
+        z = ((rows - mean) / spread).astype(np.float32, order="C")
+        return np.nan_to_num(z), np.isfinite(z).astype(np.float32)
+
+    distances = partial_distances(*z_scores(X.take(columns[varies])), *z_scores(known))
     nearest = np.argsort(distances, axis=1, kind="stable")
     return nearest, np.take_along_axis(distances, nearest, axis=1)
