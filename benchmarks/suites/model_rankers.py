@@ -4,8 +4,11 @@ CPU seconds of one fit on one thread, on three quarters of the samples. Accuracy
 of a shrinkage discriminant on the ranking's first 10, 20 and 40 features. One split makes it rough.
 """
 
+import warnings
+
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import scale
@@ -28,11 +31,11 @@ def accuracies(order, data):
 
 
 def peer_entry(X, y):
-    """The same entry penalties from scikit-learn's `lasso_path`, at its default tolerance."""
+    """The same scores from scikit-learn's `lasso_path`, at its default tolerance."""
     Z, targets = np.asfortranarray(scale(X.astype(float))), scale(np.eye(y.max() + 1)[y]).T
     alphas = (np.abs(targets @ Z).max() / len(y) * np.geomspace(1, 0.01, 100))[1:]
-    entered = np.any([lasso_path(Z, target, alphas=alphas)[1] != 0 for target in targets], axis=0)
-    return (entered * alphas).max(axis=1)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return sum(((lasso_path(Z, target, alphas=alphas)[1] != 0) * alphas).max(axis=1) for target in targets)
 
 
 def lasso(data):
@@ -42,10 +45,9 @@ def lasso(data):
         "fewmark": ours.cpu,
         "`lasso_path`": peer.cpu,
         "Ratio (target 2)": verdict(peer.cpu / ours.cpu, 2),
-        "First 100 that enter at the same penalty": np.isclose(ours.result.scores_, peer.result, 1e-4)[
-            ours.result.order_[:100]
-        ].sum(),
+        "Top 100 shared": len(np.intersect1d(ours.result.order_[:100], np.argsort(-peer.result)[:100])),
         "Accuracy": accuracies(ours.result.order_, data),
+        'With `combine="max"`': accuracies(LassoRanker(combine="max").fit(data.X, data.y).order_, data),
         "Literal reading's": accuracies(LassoRanker(literal=True).fit(data.X, data.y).order_, data),
     }
 

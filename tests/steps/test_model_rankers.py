@@ -21,17 +21,21 @@ def seeded(ranker):
     return ranker.set_params(random_state=0) if "random_state" in ranker.get_params() else ranker
 
 
-@pytest.mark.parametrize(("sizes", "n_features"), [((20, 14), 150), ((25, 4, 12, 9), 60)])
-def test_lasso_entry_penalties_equal_those_of_scikit_learn(sizes, n_features):
+@pytest.mark.parametrize(
+    ("sizes", "n_features", "combine"),
+    [((20, 14), 150, "sum"), ((25, 4, 12, 9), 60, "sum"), ((25, 4, 12, 9), 60, "max")],
+)
+def test_lasso_entry_penalties_equal_those_of_scikit_learn(sizes, n_features, combine):
     X, y = planted(sizes, n_features, shift=1.5)
     X = (X + 0.7 * X[:, ::-1]) * np.geomspace(0.01, 100, n_features, dtype=np.float32)
     Z, targets = scale(X.astype(float)), scale((y[:, None] == np.unique(y)).astype(float)).T
     alphas = (np.abs(targets @ Z).max() / len(y) * np.geomspace(1, 0.01, 100))[1:]
     paths = np.array([lasso_path(Z, target, alphas=alphas, tol=1e-9, max_iter=10**6)[1] for target in targets])
-    expected = ((paths != 0).any(axis=0) * alphas).max(axis=1)
+    entry = ((paths != 0) * alphas).max(axis=2)[: 1 if len(sizes) == 2 else None]
+    expected = getattr(entry, combine)(axis=0)
     # A feature that only grazes the penalty may enter or not, at any tolerance.
-    assert np.isclose(LassoRanker(tol=1e-5).fit(X, y).scores_, expected, rtol=1e-5).mean() > 0.99
-    assert np.isclose(LassoRanker().fit(X, y).scores_, expected, rtol=0.1).mean() > 0.95
+    assert np.isclose(LassoRanker(combine=combine, tol=1e-5).fit(X, y).scores_, expected, rtol=1e-5).mean() > 0.99
+    assert np.isclose(LassoRanker(combine=combine).fit(X, y).scores_, expected, rtol=0.1).mean() > 0.95
 
 
 def test_lasso_ignores_the_names_of_classes_but_the_literal_reading_does_not():
@@ -70,7 +74,9 @@ def test_lightgbm_splits_small_cohorts(sizes):
 
 def test_lightgbm_gives_one_result_at_any_thread_count_while_it_samples_features():
     X, y = planted((600, 400, 100), 250, shift=1)  # enough rows for LightGBM to share out its loops
-    one, two = (LightGBMRanker(n_estimators=4, n_jobs=n, random_state=0).fit(X, y) for n in (1, 2))
+    one, two = (
+        LightGBMRanker(n_estimators=4, colsample_bytree=0.5, n_jobs=n, random_state=0).fit(X, y) for n in (1, 2)
+    )
     np.testing.assert_array_equal(one.order_, two.order_)
 
 

@@ -73,6 +73,12 @@ def test_a_shared_condition_counts_a_ranker_and_classifier_once():
     assert tables["shared_conditions"].to_numpy().tolist() == [["miR-1", ">", 2, "x-tree, y-ripper", "c", 0.5, 2]]
 
 
+def test_rules_against_a_class_are_counted():
+    model = SimpleNamespace(tables=lambda *_: {"rules": pd.DataFrame({"rule": ["miR-1 is low"], "class": "not a"})})
+    counts = explain(candidate("x-fuzzy-best", model)).tables["rule_counts"]
+    assert counts.set_index("class")["rules"].to_dict() == {"a": 0, "b": 0, "c": 0, "not a": 1}
+
+
 def test_reliability_bands():
     bands = explain(candidate("x-vote-best", Voting())).tables["reliability_bands"]
     assert bands["n"].tolist() == [1, 0, 2, 0, 1]

@@ -47,7 +47,8 @@ def _own_tables(candidate: FittedCandidate, fit: FinalFit) -> dict[str, pd.DataF
         tables = dict(model.tables(candidate.X, fit.labels, candidate.feature_names))
     if len(rules := tables.get("rules", pd.DataFrame())):
         tables["rules"] = _annotated(rules, candidate, fit)
-        counts = rules["class"].value_counts().reindex(np.unique(fit.labels), fill_value=0)
+        classes = sorted({*fit.labels, *rules["class"]})  # a fuzzy rule may conclude "not A"
+        counts = rules["class"].value_counts().reindex(classes, fill_value=0)
         tables["rule_counts"] = pd.DataFrame({"class": counts.index, "rules": counts.to_numpy()})
     if getattr(model, "has_reliability_index", False):
         tables["reliability_bands"] = _reliability_bands(candidate.held_out)

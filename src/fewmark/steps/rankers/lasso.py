@@ -15,7 +15,7 @@ from fewmark.threads import thread_map
 
 
 class LassoRanker(ShortlistRanker):
-    """Rank features by the largest penalty at which they enter the LASSO of any class against the rest.
+    """Rank features by the penalties at which they enter the LASSO of each class against the rest.
 
     Features and class indicators are standardised, so a penalty is on the scale of a correlation, and a small
     class counts as much as a large one. The penalties fall geometrically from the largest correlation. Features
@@ -27,6 +27,8 @@ class LassoRanker(ShortlistRanker):
     Parameters
     ----------
     n_features_to_select : how many features to keep; None ranks them all.
+    combine : how the classes' entry penalties make one score. "sum" favours a feature that serves several
+        classes, which a small panel for many classes needs; "max" takes the first entry into any model.
     n_alphas, eps : the number of penalties, and the last as a share of the first.
     tol : a fit ends when a sweep moves no weight by this share of the penalty.
     literal : rank by the absolute weights of that literal reading instead.
@@ -39,6 +41,7 @@ class LassoRanker(ShortlistRanker):
         self,
         n_features_to_select: int | None = None,
         *,
+        combine: str = "sum",
         n_alphas: int = 100,
         eps: float = 0.01,
         tol: float = 1e-3,
@@ -47,6 +50,7 @@ class LassoRanker(ShortlistRanker):
         n_jobs: int | None = None,
     ) -> None:
         self.n_features_to_select = n_features_to_select
+        self.combine = combine
         self.n_alphas = n_alphas
         self.eps = eps
         self.tol = tol
@@ -56,6 +60,7 @@ class LassoRanker(ShortlistRanker):
 
     def check_settings(self) -> None:
         super().check_settings()
+        require_choice(self, "combine", "sum", "max")
         require_number(self, "n_alphas", 2, 10_000, whole=True)
         require_number(self, "eps", 1e-4, 0.99)
         require_number(self, "tol", 1e-6, 0.1)
@@ -63,7 +68,7 @@ class LassoRanker(ShortlistRanker):
 
     def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
         n_candidates, n_models = self._n_candidates(n_features), n_classes if n_classes > 2 else 1
-        sweeps = 3e-9 * n_models * min(n_samples, n_candidates)
+        sweeps = 1.5e-9 * n_models * min(n_samples, n_candidates)
         return self.n_alphas * n_samples * (sweeps + n_candidates * (5e-10 + 4e-11 * n_models))
 
     def _importances(self, X: View, y: Indices) -> Floats:
@@ -74,13 +79,11 @@ class LassoRanker(ShortlistRanker):
             columns[span] = _unit_length(block.T)
         n_classes = len(self.classes_)
         targets = _unit_length(y == np.arange(n_classes if n_classes > 2 else 1)[:, None])
-        entry = np.zeros(len(columns))
+        entry = np.zeros((len(targets), len(columns)))
         for penalty, weights in self._path(columns, targets):
             allow_stop()
-            entry[(entry == 0) & weights.any(axis=0)] = penalty
-            if entry.all():
-                break
-        return entry[None]
+            entry[(entry == 0) & (weights != 0)] = penalty
+        return (np.sum if self.combine == "sum" else np.max)(entry, axis=0)[None]
 
     def _path(self, columns: Floats, targets: Floats) -> Iterator[tuple[float, Floats]]:
         """Each penalty below the first, and the weights at it as targets × features."""

@@ -26,7 +26,7 @@ class LightGBMRanker(ShortlistRanker):
     min_split_gain : (0) ends the growth of a class's trees once it is fitted. Later splits would cost most of
         the time, and fall largely on noise.
     max_bin : bins for each feature (255).
-    colsample_bytree : the share of the features that a tree sees (1). "auto" is a fifth, but at least 200.
+    colsample_bytree : the share of the features that a tree sees (1). "auto" is a fifth, but at least 1,000.
     max_candidates : the length of the shortlist for wider input; None for no limit.
     """
 
@@ -41,7 +41,7 @@ class LightGBMRanker(ShortlistRanker):
         num_leaves: int = 31,
         min_child_samples: int | str = "auto",
         min_split_gain: float = 0.1,
-        max_bin: int = 31,
+        max_bin: int = 63,
         colsample_bytree: float | str = "auto",
         max_candidates: int | None = 25_000,
         n_jobs: int | None = None,
@@ -76,7 +76,7 @@ class LightGBMRanker(ShortlistRanker):
         return float(n_candidates * (1e-7 * n_samples + n_trees * self._share(n_candidates) * a_feature))
 
     def _share(self, n_features: int) -> float:
-        return min(1, max(0.2, 200 / n_features)) if self.colsample_bytree == "auto" else float(self.colsample_bytree)
+        return min(1, max(0.2, 1_000 / n_features)) if self.colsample_bytree == "auto" else float(self.colsample_bytree)
 
     def _importances(self, X: View, y: Indices) -> Floats:
         import lightgbm  # slow to import, and checking a recipe does not need it
