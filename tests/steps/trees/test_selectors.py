@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest, t
 from sklearn.base import clone
 
-from fewmark import MCFS, Boruta
+from fewmark import MCFS, Boruta, ForestClassifier, TreeClassifier
 from fewmark.kernels.trees.projections import SPLIT
 from fewmark.steps.rounds import checkpoint
 from fewmark.steps.trees import interdependencies, mcfs
@@ -165,6 +165,6 @@ def test_class_quotas(sizes, expected):
     assert mcfs.class_quotas(np.array(sizes), 500).tolist() == expected
 
 
-@pytest.mark.parametrize("step", [Boruta(), MCFS()])
+@pytest.mark.parametrize("step", [Boruta(), MCFS(), ForestClassifier(), TreeClassifier()])
 def test_expected_time_grows_with_the_data(step):
     assert 0 < step.expected_seconds(80, 2000, 4) < step.expected_seconds(1473, 408_765, 59)

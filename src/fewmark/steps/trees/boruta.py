@@ -13,7 +13,7 @@ from fewmark.kernels.trees.draws import shuffled_copies
 from fewmark.steps.base import Selector, best_first
 from fewmark.steps.rounds import State, run_rounds
 from fewmark.steps.settings import require_choice, require_number
-from fewmark.steps.trees.cost import tree_seconds
+from fewmark.steps.trees.cost import DRAWN_SHARE, SHUFFLING_SECONDS, tree_seconds
 from fewmark.steps.trees.engine import (
     MAX_TREES,
     ClassWeight,
@@ -136,8 +136,8 @@ class Boruta(Selector):
 
         def one_round(n_active: int) -> float:
             tried = features_per_split(self.max_features, 2 * n_active)
-            tree = tree_seconds(0.63 * n_samples, n_classes, tried, self.max_bins, self.max_depth, 2 * n_active)
-            return self._n_trees(n_active) * tree + 1.5e-9 * n_samples * n_active
+            tree = tree_seconds(DRAWN_SHARE * n_samples, n_classes, tried, self.max_bins, self.max_depth, 2 * n_active)
+            return self._n_trees(n_active) * tree + SHUFFLING_SECONDS * n_samples * n_active
 
         n_early, n_survivors = min(8, self.max_iter - 1), min(n_features, 15 * isqrt(n_features))
         return n_early * one_round(n_features) + (self.max_iter - 1 - n_early) * one_round(n_survivors)

@@ -2,6 +2,10 @@
 
 from math import inf, log2
 
+DRAWN_SHARE = 0.63  # of the rows, by a bootstrap
+QUANTISING_SECONDS = 6e-9  # for each value
+SHUFFLING_SECONDS = 1e-9
+
 
 def tree_seconds(
     n_rows: float, n_classes: int, n_tried: int, n_bins: int, max_depth: int | None, n_offered: int

@@ -12,7 +12,8 @@ from fewmark.errors import FewmarkError
 from fewmark.kernels.trees.records import Trees
 from fewmark.kernels.trees.voting import add_votes
 from fewmark.steps.base import Classifier
-from fewmark.steps.trees.engine import check_growth, importances
+from fewmark.steps.trees.cost import DRAWN_SHARE, QUANTISING_SECONDS, tree_seconds
+from fewmark.steps.trees.engine import check_growth, growth_of, importances
 from fewmark.steps.trees.quantise import Quantised, quantise
 from fewmark.threads import thread_map
 
@@ -51,6 +52,12 @@ class TreeModel(Classifier):
 
     def check_settings(self) -> None:
         check_growth(self)
+
+    def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
+        growth, params = growth_of(self, n_features), self.get_params()
+        n_rows = DRAWN_SHARE * n_samples if params.get("bootstrap") else n_samples
+        tree = tree_seconds(n_rows, n_classes, growth.max_features, self.max_bins, growth.max_depth, n_features)
+        return float(params.get("n_estimators", 1) * tree + QUANTISING_SECONDS * n_samples * n_features)
 
     def _grow(self, training: Quantised, X: Floats, y: Indices) -> tuple[Trees, Floats]:
         """Trees on the columns of `X`, which lead those of `training`, and each node's gain."""
