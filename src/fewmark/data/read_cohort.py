@@ -10,7 +10,7 @@ import pandas as pd
 from fewmark.data.cohort import Cohort
 from fewmark.data.reading.annotation import Annotation, read_annotation
 from fewmark.data.reading.cells import counted, plain
-from fewmark.data.reading.columns import Hints
+from fewmark.data.reading.columns import PATIENT, Hints
 from fewmark.data.reading.features import find_features, unwanted_probes
 from fewmark.data.reading.files import PathLike, cell_text
 from fewmark.data.reading.id_lists import read_ids
@@ -126,6 +126,7 @@ def describe_samples(
         joined, match, notes = join(ids, source, sheet, id_column, label)
         frame = joined.join(frame.drop(columns=joined.columns, errors="ignore"))
         notes = [*sheet.notes, *notes]
+    frame = _with_tcga_patients(frame, notes)
     column = None if label is None else find_column(label, frame.columns)
     if label is not None and column is None:
         raise no_such_label(label, list(frame.columns), source if sheet is None else sheet.source)
@@ -141,6 +142,17 @@ def describe_samples(
     return Samples(
         ids, frame.rename(columns={"sample": "sample (sheet)"} if column != "sample" else {}), column, match, notes
     )
+
+
+def _with_tcga_patients(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """A barcode starts with its patient, which the folds need where a patient has several samples."""
+    if not all(name.startswith("TCGA") for name in frame.index) or any(PATIENT.fullmatch(plain(c)) for c in frame):
+        return frame
+    patients = frame.index.str[:12]
+    if patients.is_unique:
+        return frame
+    notes.append("Some patients have several samples. Added the column 'patient' from the barcodes, for --group.")
+    return frame.assign(patient=patients)
 
 
 def _source(matrices: list[Matrix]) -> str:

@@ -1,7 +1,8 @@
 """Gene networks, lists of known genes, and tables of gene covariates."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,10 @@ NODE_COLUMN = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """Distinct undirected edges without self-loops. `first` < `second` index `nodes`, which are sorted."""
+    """Distinct undirected edges without self-loops. `first` < `second` index `nodes`, which are sorted.
+
+    `counts` describes the rows of the file before they were merged.
+    """
 
     nodes: Array
     first: Indices
@@ -35,13 +39,16 @@ class Edges:
     weight: Floats
     notes: tuple[str, ...] = ()
     source: str = "the network"
+    counts: dict[str, Any] = field(default_factory=dict)
 
 
-def read_edges(edges: PathLike | pd.DataFrame) -> Edges:
+def read_edges(edges: PathLike | pd.DataFrame, *, all_species: bool = False) -> Edges:
     """Read STRING, BioGRID, HumanNet, or any list of two nodes and an optional weight, with or without a header.
 
-    An edge listed more than once keeps its largest weight. Without weights, each edge weighs 1.
+    An edge listed more than once keeps its largest weight. Without weights, each edge weighs 1. Of BioGRID's
+    species, human is kept if present, else the commonest; its physical and genetic links both count.
     """
+    counts: dict[str, Any] = {}
     if isinstance(edges, pd.DataFrame):
         source, notes = "the network", []
         chosen = [edges.iloc[:, column] for column in _edge_columns(list(map(str, edges.columns)), source)]
@@ -49,20 +56,23 @@ def read_edges(edges: PathLike | pd.DataFrame) -> Edges:
     else:
         table = find_table(File.at(edges))
         source = table.file.name
-        cells, notes = _biogrid(table) if table.column(BIOGRID_NODES[0]) is not None else _listed_edges(table)
+        is_biogrid = table.column(BIOGRID_NODES[0]) is not None
+        cells, notes = _biogrid(table, all_species, counts) if is_biogrid else _listed_edges(table)
     nodes, first, second = _numbered(cells[0], cells[1])
     named = (first >= 0) & (second >= 0)
     weight = _weights(cells, named, source) if len(cells) > 2 else np.ones(len(first), np.float32)
     kept = named & (first != second) & (weight > 0)
     if not kept.any():
         raise FewmarkError(f"{source} holds no edge between two different genes. Each line needs two ids.")
+    loops = int((named & (first == second)).sum())
+    counts |= {"n_rows": len(kept), "n_self_loops": loops, "first_weight": float(str(weight[kept.argmax()]))}
     nodes, first, second, weight = _distinct(nodes, first[kept], second[kept], weight[kept])
     notes.append(f"Read {counted(len(first), 'edge')} between {counted(len(nodes), 'gene')} from {source}.")
     if repeats := int(kept.sum()) - len(first):
         notes.append(f"Merged {counted(repeats, 'repeated edge')}, keeping the largest weight.")
     if not kept.all():
         notes.append(f"Left out {counted(int((~kept).sum()), 'row')} with a self-loop, a blank id or a weight of 0.")
-    return Edges(nodes, first, second, weight, tuple(notes), source)
+    return Edges(nodes, first, second, weight, tuple(notes), source, counts)
 
 
 def _as_text(column: pd.Series) -> pa.Array:
@@ -98,11 +108,12 @@ def _listed_edges(table: Table) -> tuple[list[pa.ChunkedArray], list[str]]:
         # "A" and "B" head many tables, and are nodes in many small examples.
         below = {cell for column in columns for cell in table.peeked(column)}
         headed = named and below.isdisjoint(header[column] for column in columns)
-    commented = not header[0] or table.header_line <= len(table.preamble)
-    return (table if headed or commented else table.without_header()).texts(columns), [*table.file.notes]
+    return (table if headed or table.commented or not header[0] else table.without_header()).texts(columns), [
+        *table.file.notes
+    ]
 
 
-def _biogrid(table: Table) -> tuple[list[pa.ChunkedArray], list[str]]:
+def _biogrid(table: Table, all_species: bool, counts: dict[str, Any]) -> tuple[list[pa.ChunkedArray], list[str]]:
     ends = dict(zip("ab", BIOGRID_NODES, strict=True))
     wanted = {end: table.column(name) for end, name in ends.items()} | {
         "kind": table.column("Experimental System Type")
@@ -113,7 +124,9 @@ def _biogrid(table: Table) -> tuple[list[pa.ChunkedArray], list[str]]:
     if len(found) < len(wanted):
         raise FewmarkError(f"{table.file.name} lacks some of BioGRID's columns. Download the TAB2 or TAB3 file.")
     frame, notes = table.frame(found), []
-    if len(frame):
+    counts["rows_by_type"] = frame["kind"].value_counts().to_dict()
+    counts["rows_by_organism_pair"] = (frame["species a"] + "-" + frame["species b"]).value_counts().to_dict()
+    if len(frame) and not all_species:
         species = one_species(frame["species a"])
         within = (frame["species a"] == species) & (frame["species b"] == species)
         frame = frame[within]

@@ -1,7 +1,6 @@
 """Feature ids: those that are damaged, repeated, or no features at all."""
 
 import re
-from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,10 @@ import pyarrow.compute as pc
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.reading.cells import counted
+from fewmark.data.reading.columns import Hints
 from fewmark.errors import FewmarkError, some
 
+FEATURE_LIKE = r"(?i)^(cg\d{8}|ch\.|ENS[A-Z]*[GT]\d|[a-z]{3}[-.](mir|let)|MIMAT\d|ILMN_|AFFX|A_\d\d_P)|_at$"
 _DESIGN_SUFFIX = r"_[TB][CO]\d+$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 _DATE = rf"(?i)^(\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d( 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{{4}})$"
@@ -36,15 +37,13 @@ def without_design_suffix(ids: pd.Index) -> pd.Index:
     return pd.Index([name.rpartition("_")[0] if cut else name for name, cut in zip(ids, suffixed, strict=True)])
 
 
-def tidy_features(
-    values: Floats, ids: pd.Index, source: str, known: Collection[str]
-) -> tuple[Indices, pd.Index, list[str]]:
+def tidy_features(values: Floats, ids: pd.Index, source: str, hints: Hints) -> tuple[Indices, pd.Index, list[str]]:
     """The columns that are features, their distinct ids, and notes.
 
     Features that share an id, such as EPICv2's replicate probes, are averaged into the first of them, in place.
     """
     notes = _date_notes(ids, source)
-    is_known = ids.isin(known)
+    is_known = ids.isin(hints.known_features)
     bare = pd.Index(np.where(is_known, ids, without_design_suffix(ids)), dtype=object)
     if suffixed := int((bare != ids).sum()):
         notes.append(f"Removed the EPICv2 design suffix from {counted(suffixed, 'probe id')}.")
@@ -53,7 +52,14 @@ def tidy_features(
         notes.append(f"Set aside {counted(int(blank.sum()), 'feature')} without an id.")
     if summary.any():
         notes.append(f"Set aside {counted(int(summary.sum()), 'summary row')}: {some(bare[summary])}.")
-    columns = np.flatnonzero(~blank & ~summary)
+    # A numeric label among the features would predict itself.
+    spellings = "|".join(r"[^\pL\pN]*".join(("", *name, "")) for name in hints.sheet_columns if name)
+    labels = matching(bare, f"(?i)^({spellings})$") & ~is_known & ~blank
+    if labels.any():
+        notes.append(
+            f"Set aside the feature {some(bare[labels])}, as it is named like a column that describes samples."
+        )
+    columns = np.flatnonzero(~blank & ~summary & ~labels)
     bare = bare[columns]
     if not bare.is_unique:
         repeated = _average_repeats(values, columns, bare)

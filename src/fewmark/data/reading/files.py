@@ -135,7 +135,7 @@ class File:
 
         try:
             with self.path.open("rb") as stream:
-                book = CalamineWorkbook.from_filelike(stream)
+                book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
             sheets = [book.get_sheet_by_name(name) for name in names]
         except CalamineError:

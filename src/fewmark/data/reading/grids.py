@@ -23,6 +23,7 @@ class Grid(ABC):
 
     Attributes
     ----------
+    corner : the name of the column of row ids.
     first_row_ids : the ids of some rows, or of all.
     column_sheet : what the file says about the samples in its columns.
     text_names : the columns that hold neither ids nor values.
@@ -33,6 +34,7 @@ class Grid(ABC):
 
     source: str
     format: str
+    corner: str = ""
     column_ids: pd.Index
     first_row_ids: pd.Index
     column_sheet: pd.DataFrame | None = None
@@ -72,10 +74,10 @@ class TextGrid(Grid):
     """A matrix in a text file or workbook."""
 
     def __init__(self, layout: Layout, hints: Hints) -> None:
-        table, self._layout, self._hints = layout.table, layout, hints
+        table, self.layout, self._hints = layout.table, layout, hints
         self.source, self.format, self.notes = table.file.name, layout.format, [*table.file.notes, *layout.notes]
         self.column_ids, self.column_sheet = pd.Index(layout.names, dtype=object), layout.sheet
-        self.has_row_ids = layout.ids is not None
+        self.has_row_ids, self.corner = layout.ids is not None, table.header[layout.ids or 0]
         self.first_row_ids = pd.Index([] if layout.ids is None else list(table.peeked(layout.ids)), dtype=object)
         self.text_names = distinct_names(table.header[column] for column in layout.texts)
         self.samples_in_rows = None if layout.either_way else False
@@ -103,9 +105,14 @@ class TextGrid(Grid):
 
     @cached_property
     def _parsed(self) -> Parsed:
-        layout, table, limit = self._layout, self._layout.table, self._hints.max_detection_p
+        layout, table, limit = self.layout, self.layout.table, self._hints.max_detection_p
         texts = layout.texts if layout.ids is None else [layout.ids, *layout.texts]
-        p_values = [] if limit is None else layout.p_values_in_order()
+        if limit is not None and not layout.has_p_values:
+            raise FewmarkError(
+                f"{self.source} does not have a column of detection p-values for each sample, so no value can be "
+                "masked. Leave out --max-detection-p."
+            )
+        p_values = [] if limit is None else layout.own_p_values
         reader = ValueReader(table, layout.values, texts, decimal_mark(table, layout.values), p_values, limit or 0)
         if self._hints.cache and table.file.text_bytes >= cache.SMALLEST_BYTES:
             request = (table.start, layout.values, texts, reader.decimal, limit)

@@ -45,19 +45,19 @@ class Layout:
     sheet: pd.DataFrame | None = None
     either_way: bool = False
     declared_rows: int | None = None
+    quantity: str | None = None
     notes: tuple[str, ...] = ()
 
-    def p_values_in_order(self) -> list[int]:
+    @property
+    def own_p_values(self) -> list[int]:
         """Each value column's p-values: by the sample's id in their name, or else in the column right after it."""
         header = self.table.header
         by_name = {plain(header[column][: _p_value_start(header[column])]): column for column in self.p_values}
-        found = [by_name.get(plain(name), column + 1) for name, column in zip(self.names, self.values, strict=True)]
-        if not set(found) <= set(self.p_values):
-            raise FewmarkError(
-                f"{self.table.file.name} does not have a column of detection p-values for each sample, so none can be "
-                "masked. Leave out --max-detection-p."
-            )
-        return found
+        return [by_name.get(plain(name), column + 1) for name, column in zip(self.names, self.values, strict=True)]
+
+    @property
+    def has_p_values(self) -> bool:
+        return set(self.own_p_values) <= set(self.p_values)
 
 
 def _p_value_start(name: str) -> int:
@@ -159,7 +159,7 @@ def _two_row_header(table: Table, hints: Hints) -> Layout | None:
     values = [column for column, name in enumerate(below) if column and name == quantity]
     others = [name for name in dict.fromkeys(below[1:]) if name != quantity]
     note = f"Used the quantity {quantity}" + (f"; set aside {some(others)}." if others else ".")
-    return Layout("MAGE-TAB two-row header", body, 0, values, _columns(table, values), notes=(note,))
+    return Layout("MAGE-TAB two-row header", body, 0, values, _columns(table, values), quantity=quantity, notes=(note,))
 
 
 def _p_values(table: Table) -> list[int]:

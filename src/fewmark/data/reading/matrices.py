@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from fewmark.arrays import Floats, Indices
 from fewmark.data.reading.cells import counted, plain
 from fewmark.data.reading.columns import Hints
-from fewmark.data.reading.features import matching, r_name, tidy_features, without_design_suffix
+from fewmark.data.reading.features import FEATURE_LIKE, matching, r_name, tidy_features, without_design_suffix
 from fewmark.data.reading.files import File, PathLike
 from fewmark.data.reading.grids import Grid, TextGrid
 from fewmark.data.reading.join import best_matches
@@ -20,7 +21,6 @@ from fewmark.data.reading.tables import find_table
 from fewmark.data.reading.typed import AnnDataGrid, FrameGrid, ParquetGrid
 from fewmark.errors import FewmarkError, some
 
-_FEATURE_LIKE = r"(?i)^(cg\d{8}|ch\.|ENS[A-Z]*[GT]\d|[a-z]{3}[-.](mir|let)|MIMAT\d|ILMN_|AFFX|A_\d\d_P)|_at$"
 _SAMPLE_LIKE = r"(?i)^(GSM\d|[SED]RR\d|TCGA[-.]|sample[ _.]?\d)|\d_R\d\dC\d\d$"
 _COMPARED_IDS = 3_000
 
@@ -54,7 +54,7 @@ def _verdicts(grid: Grid, sheet: Sheet | None, id_column: str | None, hints: Hin
     yield None if grid.has_row_ids else True
     yield True if hints.sheet_columns & set(map(plain, grid.text_names)) else None
     yield False if grid.column_sheet is not None else None
-    for pattern, in_rows in ((_FEATURE_LIKE, False), (_SAMPLE_LIKE, True)):
+    for pattern, in_rows in ((FEATURE_LIKE, False), (_SAMPLE_LIKE, True)):
         rows, columns = (_share(ids, pattern) > 0.5 for ids in (grid.first_row_ids, grid.column_ids))
         yield None if rows == columns else rows == in_rows
     yield _by_known_ids(grid, grid.row_ids(), sheet, id_column, hints)
@@ -118,6 +118,20 @@ class Matrix:
             )
         return ids
 
+    @property
+    def id_name(self) -> str:
+        """What the file calls its sample ids."""
+        sheet = self.grid.column_sheet
+        named = (
+            not self.samples_in_rows and sheet is not None and self.grid.column_ids.equals(pd.Index(sheet.iloc[:, 0]))
+        )
+        return str(sheet.columns[0]) if named and sheet is not None else self.grid.corner
+
+    @cached_property
+    def stored(self) -> Floats:
+        """Samples × features, as in the file until `read` averages the repeats."""
+        return self.grid.values(self.samples_in_rows)
+
     def feature_ids(self) -> pd.Index:
         return self.grid.column_ids if self.samples_in_rows else self.grid.row_ids()
 
@@ -138,8 +152,8 @@ class Matrix:
                 )
 
     def read(self, hints: Hints) -> "Values":
-        values, ids = self.grid.values(self.samples_in_rows), self.feature_ids()
-        columns, features, notes = tidy_features(values, ids, self.grid.source, hints.known_features)
+        values, ids = self.stored, self.feature_ids()
+        columns, features, notes = tidy_features(values, ids, self.grid.source, hints)
         way = "rows" if self.samples_in_rows else "columns"
         size = f"{counted(values.shape[0], 'sample')} (in {way}) and {counted(values.shape[1], 'feature')}"
         others = [name for name in self.grid.text_names if not re.fullmatch(r"column \d+", name)]
@@ -161,7 +175,7 @@ class Values:
 
 
 def stack(parts: list[Values], sources: list[str]) -> Values:
-    """The samples of all parts, on the features that they share. Empties `parts`, to free each once it is copied."""
+    """The samples of all parts, on the features that they share."""
     shared = parts[0].features
     for part in parts[1:]:
         shared = shared[shared.isin(part.features)]
@@ -174,8 +188,7 @@ def stack(parts: list[Values], sources: list[str]) -> Values:
         f"Stacked {len(parts)} matrices on the {counted(len(shared), 'feature')} that they share (of {sizes})."
     )
     stacked, start = np.empty((sum(len(part.array) for part in parts), len(shared)), np.float32, order="F"), 0
-    while parts:
-        part = parts.pop(0)
+    for part in parts:
         columns = part.columns[part.features.get_indexer(shared)]
         for at in range(0, len(columns), 4096):
             stacked[start : start + len(part.array), at : at + 4096] = part.array[:, columns[at : at + 4096]]

@@ -18,7 +18,7 @@ from fewmark.errors import FewmarkError, some
 
 SheetSource = PathLike | pd.DataFrame | pd.Series | Sequence[PathLike]
 _MOST_BYTES = 500_000_000
-_CHIP = ("sentrixid", "sentrixbarcode", "sentrixbarcodea", "slide")
+CHIP_COLUMNS = ("sentrixid", "sentrixbarcode", "sentrixbarcodea", "slide")
 _POSITION = ("sentrixposition", "sentrixpositiona", "array")
 
 
@@ -48,7 +48,7 @@ class Sheet:
 
     @property
     def chip_column(self) -> str | None:
-        return self.find(_CHIP)
+        return self.find(CHIP_COLUMNS)
 
     def aliases(self) -> dict[str, pd.Series]:
         """Other names by which a matrix may know the samples, each under a description of where it is from."""

@@ -48,6 +48,7 @@ class Table:
     opening : the marker that opens the table, such as "[data]", in lower case; empty if there is none.
     header : one name for each column, without blank ones at the end; R's missing corner cell is put back.
     peek : the first rows under the header, which is on `header_line`. The body starts at line `start`.
+    commented : whether the header is written as a comment, and so is surely not a row.
     """
 
     file: File
@@ -58,6 +59,7 @@ class Table:
     header_line: int
     start: int
     peek: list[Row]
+    commented: bool = False
 
     @property
     def line_bytes(self) -> float:
@@ -215,14 +217,15 @@ def find_table(file: File) -> Table:
         raise FewmarkError(f"{file.name} holds no table: it is empty, or cut off before its header.")
     delimiter = "\t" if file.container == "workbook" else choose_delimiter(body[:_DELIMITER_LINES])
     rows = list(split_rows((f"{line}\n" for line in lines[first:]), delimiter, first + 1, file.name))
-    if not opening:
-        commented = _commented_header(lines[:first], rows[0], delimiter)
-        rows = [commented, *rows] if commented else rows[_count_titles(rows) :]
+    commented = None if opening else _commented_header(lines[:first], rows[0], delimiter)
+    rows = [commented, *rows] if commented else rows[0 if opening else _count_titles(rows) :]
     (line, header), peek = rows[0], rows[1:]
     if _is_short(header, peek):
         header = ["", *header]
     start = peek[0].line if peek else line + 1
-    return Table(file, lines[: line - 1], opening, delimiter, header[: _extent(header)], line, start, peek)
+    return Table(
+        file, lines[: line - 1], opening, delimiter, header[: _extent(header)], line, start, peek, bool(commented)
+    )
 
 
 def _read_start(file: File) -> tuple[list[str], int, str]:

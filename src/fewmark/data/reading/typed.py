@@ -49,6 +49,7 @@ class TypedGrid(Grid):
             named = found is not None and (not numeric[found] or not names[found] or hints.is_no_value(names[found]))
             if found is not None and named and not (numeric[found] and hints.is_about_samples(names[found])):
                 ids, skip = self._texts(found), found
+        self.corner = names[skip] if skip >= 0 else ""
         kinds = {
             column: not hints.is_no_value(name)
             and (numeric[column] or name in hints.known_features or self._holds_numbers(column))
