@@ -106,6 +106,8 @@ def ranking_findings(outcome: Outcome) -> Findings:
             names = chain.upto(depth).names(features, np.arange(step.n_features_in_))
             rank = pd.Series(np.arange(1, len(step.order_) + 1), step.order_, "Int64").reindex(range(len(names)))
             ranking = pd.DataFrame({"feature": names, "rank": rank, "score": step.scores_, **step.details()})
+            if "class" in ranking:  # steps know the classes by their codes
+                ranking["class"] = outcome.design.classes[ranking["class"]]
             ranking = ranking.sort_values(["rank", "score"], ascending=[True, False], kind="stable")
             for name, table in ({"rankings": ranking} | step.tables(names)).items():
                 label = f"{arm.recipe.name}-{entry.name}" if several else entry.name
