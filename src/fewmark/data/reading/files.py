@@ -135,9 +135,9 @@ class File:
 
         try:
             with self.path.open("rb") as stream:
-                book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+                book = CalamineWorkbook.from_filelike(stream)
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-            sheets = [book.get_sheet_by_name(name) for name in names]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
         except CalamineError:
             raise FewmarkError(
                 f"{self.name} is a zip archive or a damaged workbook. Unpack it, or download or save it again."
