@@ -8,13 +8,14 @@ import numpy as np
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.neighbours import fill_from_nearest, partial_distances
-from fewmark.steps.base import Transform, as_view
+from fewmark.steps.base import as_view
+from fewmark.steps.prepare.impute_mean import MeanImputer
 from fewmark.steps.settings import require_number
 
 MOST_DISTANCE_FEATURES = 2000
 
 
-class KNNImputer(Transform):
+class KNNImputer(MeanImputer):
     """Fills a missing value with a weighted mean over the nearest training samples that have that feature.
 
     As in `knnImputation` of the R package DMwR, features are z-scored, the distance d is Euclidean over the
@@ -22,13 +23,11 @@ class KNNImputer(Transform):
     distance is taken over the features that both have, and scaled up. Of a wide matrix, 2,000 evenly spaced
     features give the distances. None is computed until a value is found missing.
 
-    A feature missing in more than `max_missing` of the training samples is dropped: filled from its few donors,
-    it would mirror the samples' clusters and pass for a marker.
+    Constant features are dropped, and so is one missing in more than `max_missing` of the training samples:
+    filled from its few donors, it would mirror the samples' clusters and pass for a marker.
     """
 
     method = "imputation of missing values from the {n_neighbors} nearest training samples"
-    accepts_missing = True
-    fills_missing = True
     keeps_samples = True
     #: Its state is the training matrix, so a resumed run fits it again instead of keeping a copy for each fold.
     worth_storing = False
@@ -40,7 +39,7 @@ class KNNImputer(Transform):
 
     def check_settings(self) -> None:
         require_number(self, "n_neighbors", 1, whole=True)
-        require_number(self, "max_missing", 0, 1)
+        super().check_settings()
 
     def fit(self, X: Any, y: Any = None) -> Self:
         super().fit(X)
@@ -49,10 +48,7 @@ class KNNImputer(Transform):
         return self
 
     def _fit(self, X: View) -> None:
-        missing = np.concatenate([np.empty(0), *(_count_missing(block) for _, block in X.blocks())])
-        useful = (missing <= self.max_missing * X.shape[0]) & (missing < X.shape[0])
-        useful[X.required] = True
-        self.kept_ = np.flatnonzero(useful)
+        super()._fit(X)
         self.donors_ = X.select(self.kept_)
 
     def to_arrays(self) -> dict[str, Any]:
@@ -63,30 +59,15 @@ class KNNImputer(Transform):
         neighbours = cache(lambda: _neighbours(X, donors))
 
         def fill(block: Floats, columns: Indices) -> Floats:
-            gappy = np.flatnonzero(_count_missing(block))
+            gappy = np.flatnonzero(np.isnan(block.sum(axis=0)))
             if len(gappy):
                 values = np.ascontiguousarray(block.T[gappy])
                 known = np.ascontiguousarray(donors.take(columns[gappy]).T)
                 fill_from_nearest(values, known, *neighbours(), self.n_neighbors)
-                block.T[gappy] = np.where(np.isnan(values), 0, values)  # a forced feature may have no donor
+                block.T[gappy] = self._fill(values.T, columns[gappy]).T  # a forced feature may have no donor
             return block
 
         return X.map(fill)
-
-    @property
-    def n_features_out(self) -> int:
-        return len(self.kept_)
-
-    def sources(self, columns: Indices) -> Indices:
-        return self.kept_[columns][:, None]
-
-    def narrow(self, columns: Indices) -> tuple[Transform | None, Indices]:
-        return None, self.kept_[columns]
-
-
-def _count_missing(block: Floats) -> Indices:
-    missing = np.isnan(block)
-    return missing.sum(axis=0) if missing.any() else np.zeros(block.shape[1], np.intp)
 
 
 def _neighbours(X: View, donors: View) -> tuple[Indices, Floats]:
