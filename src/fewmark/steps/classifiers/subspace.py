@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.utils.validation import check_is_fitted
 
-from fewmark.arrays import Floats, Indices
+from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.steps.base import Classifier, as_view
@@ -147,11 +146,12 @@ def _scaled(state: State, block: Floats) -> Floats:
     return (block - state["centre"]) * state["factor"] if "centre" in state else block.astype(np.float64)
 
 
-def _edge_over_chance(positive: Floats, outputs: Floats) -> float:
+def _edge_over_chance(positive: Array, outputs: Floats) -> float:
     """The columns' mean AUC less 0.5, or zero if that is lower. Columns that lack either sign are left out."""
-    cases = positive.sum(axis=0)
-    pairs = cases * (len(positive) - cases)
-    if not pairs.any():
-        return 0.0
-    wins = (rankdata(outputs, axis=0) * positive).sum(axis=0) - cases * (cases + 1) / 2
-    return max(0.0, float(np.mean(wins[pairs > 0] / pairs[pairs > 0])) - 0.5)
+    aucs = []
+    for is_case, scores in zip(positive.T.copy(), outputs.T.copy(), strict=True):
+        cases, controls = scores[is_case], np.sort(scores[~is_case])
+        if cases.size and controls.size:
+            beaten = controls.searchsorted(cases, "left") + controls.searchsorted(cases, "right")
+            aucs.append(beaten.sum() / (2 * cases.size * controls.size))
+    return max(0.0, float(np.mean(aucs)) - 0.5) if aucs else 0.0
