@@ -64,6 +64,19 @@ def test_order_units_repeated_edges_self_loops_and_threads_change_nothing(result
     pd.testing.assert_frame_equal(prioritize(messy, KNOWN[::-1] * 2, jobs=2).genes, results.genes)
 
 
+def test_a_cluster_gives_the_same_ranking(results):
+    distributed = pytest.importorskip("distributed")
+    with distributed.Client(processes=False, n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
+        pd.testing.assert_frame_equal(prioritize(EDGES, KNOWN, scheduler=client).genes, results.genes)
+
+
+def test_numeric_ids_match_whatever_their_type():
+    edges = EDGES.assign(**{end: EDGES[end].str[1:].astype(int) for end in ("gene_a", "gene_b")})
+    counts = pd.DataFrame({"entrez": np.arange(400.0), "studies": np.arange(400) % 7})
+    results = prioritize(edges, np.arange(0.0, 280, 8), method="walk", covariates=counts)
+    assert results.summary["n_known"] == 35 and results.summary["matched_on"] == ["degree", "studies"]
+
+
 def test_random_lists_score_at_chance_and_are_flagged():
     rng = np.random.default_rng(0)
     runs = [prioritize(EDGES, rng.choice(GENES, 100, replace=False)) for _ in range(8)]

@@ -13,6 +13,7 @@ from fewmark.api.results import Results
 from fewmark.api.run import run
 from fewmark.data import results as saved
 from fewmark.data.read_network import read_edges, read_known_genes, read_table
+from fewmark.data.reading.files import cell_text
 from fewmark.errors import FewmarkError, suggest
 from fewmark.network import wording
 from fewmark.network.graph import Network
@@ -139,7 +140,7 @@ def _known_ids(known: Any, disease: str | None) -> tuple[list[str], list[str]]:
         return read_known_genes(Path(known), disease)
     if disease or isinstance(known, pd.DataFrame):
         raise FewmarkError("Give `known` as a list of gene ids, or as the path of a file; `disease` needs a file.")
-    return list(dict.fromkeys(str(gene).strip() for gene in known)), []
+    return list(dict.fromkeys(map(cell_text, known))), []
 
 
 def _read_network(sources: list[Any]) -> tuple[Network, list[str]]:

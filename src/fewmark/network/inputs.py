@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.data.reading.files import cell_text
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.network.evaluation import strata_of
 from fewmark.network.graph import Network
@@ -83,14 +84,14 @@ def _aligned(network: Network, table: pd.DataFrame, source: str) -> pd.DataFrame
     table = (table if isinstance(table.index, pd.RangeIndex) else table.reset_index()).rename(columns=str)
     if table.columns.has_duplicates:
         raise FewmarkError(f"{source} repeats the column {table.columns[table.columns.duplicated()][0]}. Rename one.")
-    found = {name: table[name].astype(str).drop_duplicates().isin(network.genes).sum() for name in table}
+    found = {name: table[name].map(cell_text).drop_duplicates().isin(network.genes).sum() for name in table}
     if not any(found.values()):
         raise FewmarkError(
             f"No column of {source} holds the network's genes, which look like {some(network.genes[:3])}. "
             "Both must use the same kind of id."
         )
     ids = max(found, key=found.__getitem__)
-    table = table.astype({ids: str}).drop_duplicates().set_index(ids)
+    table = table.assign(**{ids: table[ids].map(cell_text)}).drop_duplicates().set_index(ids)
     table = table[table.index.isin(network.genes)]
     if table.index.has_duplicates:
         repeated = some(table.index[table.index.duplicated()].unique())
