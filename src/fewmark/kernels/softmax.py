@@ -18,8 +18,8 @@ def balanced_weights(y: Indices) -> Floats:
     return len(y) / (np.count_nonzero(counts) * counts[y])
 
 
-def _principal_axes(X: Floats) -> tuple[Floats, Floats]:
-    """Eigenvalues and eigenvectors of XᵀX, through the smaller Gram matrix. A ridge solution lies in their span."""
+def principal_axes(X: Floats) -> tuple[Floats, Floats]:
+    """The rising eigenvalues of XᵀX and its eigenvectors, in columns, through the smaller Gram matrix."""
     if X.shape[1] <= len(X):
         values, axes = np.linalg.eigh((X.T @ X).astype(np.float64))
         return np.maximum(values, 0), axes.astype(np.float32)
@@ -39,7 +39,7 @@ def fit_softmax(
     weights = balanced_weights(y).astype(np.float32)
     centre = weights @ X / len(X)
     X = np.asarray(X - centre, np.float32)
-    values, axes = _principal_axes(X * np.sqrt(weights)[:, None])
+    values, axes = principal_axes(X * np.sqrt(weights)[:, None])
     penalties = np.r_[np.full(len(values), penalty), 0 if offset is None else penalty]
     scales = (penalties + 0.1 / n_classes * np.r_[values, len(X)]) ** -0.5
     design = np.ascontiguousarray((np.c_[X @ axes, np.ones(len(X))] * scales).T, np.float32)

@@ -43,13 +43,13 @@ def calibrate(probabilities: Floats, distances: Floats, y: Indices, n_samples: i
     which undoes the priors of a classifier that was not class-balanced. A large cohort then gets a ridge
     multinomial correction. `keep_order` rules out both, so that the likeliest class stays the classifier's.
     """
-    n_classes = probabilities.shape[1]
+    n_classes, balance = probabilities.shape[1], balanced_weights(y)
     shares = np.log(np.bincount(y, minlength=n_classes) + 1.0)
-    fits = [(*_temperature(_logits(probabilities, floor), y, n_samples), floor) for floor in _FLOORS]
+    fits = [(*_temperature(_logits(probabilities, floor), y, balance, n_samples), floor) for floor in _FLOORS]
     loss, sharpness, floor = min(fits)
     logits, bias = _logits(probabilities, floor), np.zeros(n_classes)
     if not keep_order:
-        rebalanced_loss, rebalanced = _temperature(logits - shares, y, n_samples)
+        rebalanced_loss, rebalanced = _temperature(logits - shares, y, balance, n_samples)
         if (loss - rebalanced_loss) * n_samples > 3:
             sharpness, bias = rebalanced, -rebalanced * shares
     method, weights = "temperature", sharpness * np.eye(n_classes)
@@ -61,13 +61,20 @@ def calibrate(probabilities: Floats, distances: Floats, y: Indices, n_samples: i
     return Calibration(method, floor, weights, bias, _limits(probabilities, distances, y))
 
 
-def _temperature(logits: Floats, y: Indices, n_samples: int) -> tuple[float, float]:
-    """The class-balanced loss and the inverse temperature that minimises it, by Newton's method.
+def tempered_losses(probabilities: Floats, y: Indices, weights: Floats, n_samples: int) -> Floats:
+    """Each sample's log loss after temperature scaling."""
+    logits = _logits(probabilities, _FLOORS[0]).astype(np.float32)
+    tempered = softmax(_temperature(logits, y, weights, n_samples)[1] * logits)
+    return -np.log(tempered[np.arange(len(y)), y] + 1 / (n_samples + 2) / logits.shape[1], dtype=np.float64)
+
+
+def _temperature(logits: Floats, y: Indices, weights: Floats, n_samples: int) -> tuple[float, float]:
+    """The weighted loss and the inverse temperature that minimises it, by Newton's method.
 
     As in Platt scaling the targets allow for one error more than was seen, so that a small cohort without
     errors does not give certainty.
     """
-    weights, doubt = balanced_weights(y) / len(y), 1 / (n_samples + 2)
+    weights, doubt = weights / len(y), 1 / (n_samples + 2)
     logits = logits - logits.max(axis=1, keepdims=True)
     own = logits[np.arange(len(y)), y]
     target = (1 - doubt) * own + doubt * (logits.sum(axis=1) - own) / (logits.shape[1] - 1)
@@ -78,7 +85,7 @@ def _temperature(logits: Floats, y: Indices, n_samples: int) -> tuple[float, flo
         curvature = weights @ (np.einsum("ij,ij,ij->i", probabilities, logits, logits) - mean**2)
         step = weights @ (mean - target) / max(curvature, 1e-12)
         previous, sharpness = sharpness, float(np.clip(sharpness - step, max(sharpness / 4, 1e-3), sharpness * 4))
-        if abs(sharpness - previous) < 1e-4 * previous:
+        if abs(sharpness - previous) < 1e-3 * previous:
             break
     return float(weights @ (np.log(np.exp(sharpness * logits).sum(axis=1)) - sharpness * target)), sharpness
 

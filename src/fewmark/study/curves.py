@@ -30,14 +30,15 @@ class Curve:
     probabilities: Floats
     distances: Floats
 
-    def place(self, size: int) -> int:
-        return int(self.places[np.flatnonzero(self.sizes == size)[0]])
+    def place(self, sizes: int | Indices) -> Indices:
+        return self.places[np.searchsorted(self.sizes, sizes)]
 
     def joined(self, other: "Curve") -> "Curve":
+        sizes, order = np.unique(np.r_[self.sizes, other.sizes], return_index=True)
         return Curve(
             self.rows,
-            np.r_[self.sizes, other.sizes],
-            np.r_[self.places, np.where(other.places > 0, other.places + len(self.n_markers) - 1, 0)],
+            sizes,
+            np.r_[self.places, np.where(other.places > 0, other.places + len(self.n_markers) - 1, 0)][order],
             np.r_[self.n_markers, other.n_markers[1:]],
             np.concatenate([self.probabilities, other.probabilities[1:]]),
             np.concatenate([self.distances, other.distances[1:]]),
@@ -65,14 +66,15 @@ class PooledCurve:
     def distances(self, size: int) -> Floats:
         return self._gather(size, "distances")
 
-    def n_markers(self, size: int) -> Indices:
-        return np.array([curve.n_markers[curve.place(size)] for curve, _ in self.parts])
+    def n_markers(self, sizes: int | Indices) -> Indices:
+        """Sizes × parts."""
+        return np.array([curve.n_markers[curve.place(sizes)] for curve, _ in self.parts]).T
 
     def informative(self, sizes: Indices) -> Indices:
         """The sizes at which some part has a new panel, from the first at which all that will have one do."""
-        places = np.array([[curve.n_markers[curve.place(size)] for curve, _ in self.parts] for size in sizes])
-        usable = np.flatnonzero(((places > 0) == (places[-1] > 0)).all(axis=1))
-        changed = np.r_[True, (np.diff(places[usable], axis=0) != 0).any(axis=1)]
+        markers = self.n_markers(sizes)
+        usable = np.flatnonzero(((markers > 0) == (markers[-1] > 0)).all(axis=1))
+        changed = np.r_[True, (np.diff(markers[usable], axis=0) != 0).any(axis=1)]
         return sizes[usable[changed]]
 
 

@@ -67,6 +67,11 @@ class Learner:
         rungs = [Rung(stages[k] if self.is_staged else np.arange(k + 1), int(counts[k]), int(k)) for k in used]
         return rungs, np.where(at_size >= 0, np.searchsorted(used, at_size), -1)
 
+    def smallest(self, sources: Indices) -> int:
+        """The number of markers in the smallest panel, or 0 if there is none."""
+        stages = self.staged.stage_columns() if self.is_staged else [np.arange(1)]
+        return min((len(np.unique(sources[ranks])) for ranks in stages), default=0)
+
     def fit_rung(self, X: Floats, y: Indices, rung: Rung) -> Any:
         """The fitted classifier of one panel; X holds that panel's columns."""
         return self.staged.at_stage(rung.stage) if self.is_staged else self.fit(X, y)

@@ -40,7 +40,9 @@ def _size_sentence(rule: SizeRule, largest: int) -> str:
         return "Every feature that a ranker kept was used."
     best = f"the best inner {_METRIC_NAMES.get(rule.metric, rule.metric.replace('_', ' '))}"
     margin = "one standard error" if rule.tolerance == "one-se" else rule.tolerance
-    choice = f"the one with {best}" if rule.choose == "best" else f"the smallest within {margin} of {best}"
+    choice = (
+        f"the one with {best}" if rule.choose == "best" or not margin else f"the smallest within {margin} of {best}"
+    )
     return f"The panel size{f', up to {largest:,},' if rule.max != 'all' else ''} was {choice}."
 
 

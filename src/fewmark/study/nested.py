@@ -1,35 +1,27 @@
 """The nested study: every choice for a nest is made from its inner folds alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
+from fewmark.errors import FewmarkError
 from fewmark.study.arms import Arm
 from fewmark.study.calibration import Calibration, calibrate
 from fewmark.study.chain import Chain, fit_step
 from fewmark.study.curves import Curve, PooledCurve, fit_staged, trace_curve
 from fewmark.study.keys import content_key
 from fewmark.study.learner import Learner
-from fewmark.study.metrics import METRICS
 from fewmark.study.nests import Bench, Nest, Training
 from fewmark.study.panel_model import FittedPanel, fit_panel
+from fewmark.study.size_search import Pick, SizeSearch
 from fewmark.study.sizes import CHOICES, Choice
 from fewmark.study.tasks import Runner, Task
+from fewmark.threads import thread_map
 
 Candidate = tuple[Arm, Choice]
-
-
-@dataclass(frozen=True, eq=False)
-class Pick:
-    """A size chosen on inner scores, with its merit by the recipe's metric and its balanced accuracy there."""
-
-    size: int
-    merit: float
-    balanced_accuracy: float
-    inner: PooledCurve
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +71,7 @@ class Study:
         inner = {training.key: training for nest in nests for training, _ in nest.inner}
         self._rank((trainings | inner).values())
         self._fit_staged((trainings | inner).values())
+        self._check_sizes(trainings.values())
         self.trace(inner.values())
         results = self._choose(nests)
         self._fit([(fit, key) for fit in results for key in (fit.picks if every_candidate else [fit.winner])])
@@ -111,6 +104,21 @@ class Study:
         fitted = self.map("Selecting within classifiers", [self.task(fit_staged, *pair) for pair in todo])
         self.staged |= {(training.key, arm): step for (training, arm), step in zip(todo, fitted, strict=True)}
 
+    def _check_sizes(self, trainings: Collection[Training]) -> None:
+        """Pairs and sets of models come in steps of several markers, so a cap may leave an arm no panel at all."""
+        for arm in self.arms:
+            chains = [self.chains[training.key, arm] for training in trainings]
+            firsts = [
+                self.learner(chain.training, arm).smallest(chain.ranked_sources())
+                for chain in chains
+                if not chain.is_empty
+            ]
+            if (smallest := min(filter(None, firsts), default=0)) > arm.grid[-1]:
+                raise FewmarkError(
+                    f"The smallest panel of {arm.name} has {smallest} markers, more than the {arm.grid[-1]} allowed. "
+                    "Raise the panel size, or in a recipe of combination models lower `n_models`."
+                )
+
     def trace(self, trainings: Iterable[Training]) -> None:
         """Each arm's curve on its grid, for the training sets that have none yet."""
         todo = [
@@ -124,38 +132,26 @@ class Study:
 
     def _choose(self, nests: Sequence[Nest]) -> list[NestFit]:
         """Choose on the grid, try a few sizes just below the choice, and choose again."""
-        extra, tasks = {}, []
-        for nest in nests:
-            for arm in self.arms:
-                coarse = self._picks(arm, self.pooled(nest.inner, arm), arm.grid)[arm.choice]
-                extra[nest, arm] = sizes = arm.recipe.sizes.between(arm.grid, coarse.size)
-                tasks += [self.task(trace_curve, training, arm, sizes) for training, _ in nest.inner if len(sizes)]
-        refined = iter(self.map("Refining sizes", tasks))
-        results = [NestFit(nest, {}) for nest in nests]
-        for result in results:
-            for arm in self.arms:
-                inner, sizes = self.pooled(result.nest.inner, arm), extra[result.nest, arm]
-                if len(sizes):
-                    inner = PooledCurve([(curve.joined(next(refined)), rows) for curve, rows in inner.parts])
-                picks = self._picks(arm, inner, np.union1d(arm.grid, sizes))
-                result.picks |= {(arm, choice): picks[choice] for choice in CHOICES}
-        return results
-
-    def _picks(self, arm: Arm, inner: PooledCurve, sizes: Indices) -> dict[Choice, Pick]:
-        rule, rows = arm.recipe.sizes, inner.rows
-        y, sizes = (
-            self.y[rows],
-            sizes[-1:] if rule.fixed or not inner.n_markers(sizes[-1]).any() else inner.informative(sizes),
+        searches = {
+            (nest, arm): SizeSearch(arm.recipe.sizes, self.pooled(nest.inner, arm), self.y[nest.inner_rows], arm.grid)
+            for nest in nests
+            for arm in self.arms
+        }
+        extra = dict(
+            zip(searches, thread_map(SizeSearch.sizes_to_refine, searches.values(), self.runner.threads), strict=True)
         )
-        merits = np.array([rule.merit(y, inner.probabilities(size)) for size in sizes])
-        best = int(merits.argmax())
-        slack = rule.slack(y, inner.probabilities(sizes[best]), len(np.unique(rows)))
-
-        def pick(at: int) -> Pick:
-            accuracy = METRICS["balanced_accuracy"](y, inner.probabilities(sizes[at]))
-            return Pick(int(sizes[at]), float(merits[at]), accuracy, inner)
-
-        return {"best": pick(best), "compact": pick(int(np.argmax(merits >= merits[best] - slack - 1e-12)))}
+        todo = [(nest, arm, sizes) for (nest, arm), sizes in extra.items() if len(sizes)]
+        tasks = [
+            self.task(trace_curve, training, arm, sizes) for nest, arm, sizes in todo for training, _ in nest.inner
+        ]
+        refined = iter(self.map("Refining sizes", tasks))
+        for nest, arm, sizes in todo:
+            searches[nest, arm].extend(sizes, [next(refined) for _ in nest.inner])
+        picks = {key: search.picks() for key, search in searches.items()}
+        return [
+            NestFit(nest, {(arm, choice): picks[nest, arm][choice] for arm in self.arms for choice in CHOICES})
+            for nest in nests
+        ]
 
     def _fit(self, wanted: Sequence[tuple[NestFit, Candidate]]) -> None:
         panels = [self.task(fit_panel, fit.nest.outer, key[0], fit.picks[key].size) for fit, key in wanted]

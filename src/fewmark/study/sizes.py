@@ -1,12 +1,12 @@
 """Which panel sizes to try, and the choice among them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from fewmark.arrays import Floats, Indices
-from fewmark.kernels.softmax import balanced_weights
+from fewmark.study.calibration import tempered_losses
 from fewmark.study.metrics import METRICS
 
 Choice = Literal["compact", "best"]
@@ -53,18 +53,31 @@ class SizeRule(BaseModel):
         below = grid[grid < chosen][-1]
         return np.setdiff1d(np.linspace(below, chosen, _REFINED_SIZES + 2).round().astype(np.int64), grid)
 
-    def merit(self, y: Indices, probabilities: Floats) -> float:
-        """The metric, signed so that higher is better."""
-        value = METRICS[self.metric](y, probabilities)
-        return -np.inf if np.isnan(value) else -value if self.metric == "log_loss" else value
+    def judge(self, y: Indices, probabilities: Floats, n_samples: int) -> "Judged":
+        """One size's inner scores. With repeats, `y` is longer than `n_samples`."""
+        if self.metric == "log_loss":  # of calibrated scores, or a classifier's overconfidence would pick the size
+            losses = tempered_losses(probabilities, y, _steady_weights(y), n_samples)
+            return Judged(-float(np.average(losses, weights=_steady_weights(y))), losses)
+        merit = METRICS[self.metric](y, probabilities)
+        return Judged(-np.inf if np.isnan(merit) else merit, (probabilities.argmax(axis=1) != y).astype(float))
 
-    def slack(self, y: Indices, probabilities: Floats, n_samples: int) -> float:
-        """How far below the best merit a compact panel may be. With repeats, `y` is longer than `n_samples`."""
-        if self.tolerance != "one-se":
-            return self.tolerance
-        if self.metric == "log_loss":
-            losses = -np.log(np.maximum(probabilities[np.arange(len(y)), y], 1e-15), dtype=np.float64)
-        else:
-            losses = (probabilities.argmax(axis=1) != y).astype(float)
-        class_means = np.bincount(y, losses) / np.maximum(np.bincount(y), 1)
-        return float(np.sqrt(np.mean((balanced_weights(y) * (losses - class_means[y])) ** 2) / n_samples))
+    def is_near(self, size: "Judged", best: "Judged", y: Indices, n_samples: int) -> bool:
+        """Whether a size is within tolerance of the best. The standard error is that of their paired difference."""
+        slack = self.tolerance
+        if isinstance(slack, str):
+            gaps = size.losses - best.losses
+            slack = float(np.sqrt(np.mean((_steady_weights(y) * (gaps - gaps.mean())) ** 2) / n_samples))
+        return size.merit >= best.merit - slack - 1e-12
+
+
+def _steady_weights(y: Indices) -> Floats:
+    """Nearly class-balanced, with mean 1. In full balance one sample of a tiny class could decide the size."""
+    weights = 1 / (np.bincount(y)[y] + 10)
+    return weights / weights.mean()
+
+
+class Judged(NamedTuple):
+    """The metric, signed so that higher is better, and each sample's loss."""
+
+    merit: float
+    losses: Floats

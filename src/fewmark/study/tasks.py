@@ -81,6 +81,8 @@ class Runner:
     workers: Workers
     store: TaskStore
     show_progress: bool = False
+    #: For light work that is not worth a task.
+    threads: int = 1
 
     def map(self, title: str, data: Any, tasks: Sequence[Task]) -> list[Any]:
         """The tasks' results, in order. Tasks with one key run once, and stored ones not at all."""
@@ -135,4 +137,4 @@ def open_runner(
         workers = Cluster(scheduler)
     # One BLAS thread a task: no oversubscription, and sums that do not depend on the core count.
     with closing(workers), threadpool_limits(1):
-        yield Runner(workers, TaskStore(folder), show_progress)
+        yield Runner(workers, TaskStore(folder), show_progress, thread_count(jobs or -1))
