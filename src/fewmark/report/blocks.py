@@ -1,0 +1,119 @@
+"""What a page is made of, and the saved results as its sections see them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from fewmark.data.results import Results
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph. `tone` is "", "caution" or "manuscript"."""
+
+    text: str
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Names with their values. With a title, they are folded under it."""
+
+    items: dict[str, Any]
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure, saved as `figures/<name>`."""
+
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+
+    @property
+    def inches(self) -> float:
+        return round(self.figure.get_figwidth(), 2)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` is what to show of the saved table `source`. Beyond `limit` rows it is cut."""
+
+    title: str
+    caption: str
+    frame: pd.DataFrame
+    source: str = ""
+    folded: bool = False
+    limit: int = 200
+
+
+Block = Text | Facts | Chart | Table
+Blocks = Iterator[Block]
+
+
+@dataclass(frozen=True)
+class Tile:
+    name: str
+    value: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Headline:
+    """The first screen."""
+
+    title: str
+    lead: str
+    tiles: list[Tile]
+    checks: dict[str, str] = field(default_factory=dict)
+
+
+class Run:
+    """Results in which an absent table is an empty one, and blank text is always ""."""
+
+    def __init__(self, results: Results) -> None:
+        self.summary, self.tables = results.summary, results.tables
+        self._read: dict[str, pd.DataFrame] = {}
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._read:
+            table = self.tables.get(name, pd.DataFrame())
+            text = table.select_dtypes(["object", "string", "category"]).astype(object)
+            self._read[name] = table = table.copy(deep=False)
+            for column in text:
+                table[column] = text[column].where(text[column].notna(), "")
+            table.index = pd.RangeIndex(len(table))
+        return self._read[name]
+
+    def fact(self, path: str, otherwise: Any = None) -> Any:
+        """The summary's entry at a dotted path, such as `calls.call_rate.value`."""
+        found: Any = self.summary
+        for key in path.split("."):
+            found = found.get(key) if isinstance(found, dict) else None
+        return otherwise if found is None else found
+
+    def table(
+        self, name: str, title: str, caption: str = "", *, without: tuple[str, ...] = (), **options: Any
+    ) -> Table:
+        """A saved table as a block, less the columns whose names begin as in `without`."""
+        frame = self[name]
+        kept = [column for column in frame if not str(column).startswith(without)]
+        return Table(title, caption, frame[kept], name, **options)
+
+    def with_genes(self, features: Any) -> list[str]:
+        """Features' names, each followed by its gene where that is known and different."""
+        named = zip(features, self.genes_of(features), strict=True)
+        return [f"{feature} ({gene})" if gene else feature for feature, gene in named]
+
+    def genes_of(self, features: Any) -> list[str]:
+        known = self["stability"]
+        genes = dict(zip(known["feature"], known["gene"], strict=True)) if "gene" in known else {}
+        return ["" if genes.get(name, name) == name else genes[name].replace(";", ", ") for name in features]
+
+
+Section = Callable[[Run], Blocks]

@@ -1,0 +1,1 @@
+"""Figures. Each function takes plain data and returns a matplotlib figure, laid out in inches."""

@@ -1,0 +1,94 @@
+"""The first screen of a discovery, a comparison or a validation."""
+
+from collections.abc import Iterator
+
+from fewmark.errors import some
+from fewmark.report.blocks import Headline, Run, Tile
+from fewmark.report.wording import counted, decimal, percent, percent_interval, sentences
+
+
+def discovery(run: Run) -> Headline:
+    size, data = run.fact("panel.size"), run.fact("data")
+    classes = counted(len(data["classes"]), "class", "classes")
+    title = f"A panel of {counted(size, 'marker')} for {classes}" if size else f"No marker was found for {classes}"
+    verdict = ""
+    if run.fact("kind") == "compare":
+        title = f"{counted(len(run['comparison']), 'method')} compared on {classes}"
+        verdict = f"{run.fact('comparison.verdict', '')} The figures below are those of picking the best."
+    lead = sentences(
+        f"fewmark searched {counted(data['n_features'], 'feature')} in {counted(data['n_training'], 'sample')} of "
+        f"{classes} ({some(data['classes'], 4)}). The score comes from {run.fact('validation')}, so no sample helped to "
+        "choose the markers that judged it.",
+        f"The panel begins with {some(run.with_genes(run.fact('panel.markers')[:3]))}." * (size > 3 and not verdict),
+        f"The panel is {some(run.with_genes(run.fact('panel.markers')))}." * (0 < size <= 3 and not verdict),
+        verdict,
+    )
+    markers = Tile("Markers", f"{size:,}", f"of {counted(data['n_features'], 'feature')}")
+    return Headline(title, lead, [markers, *_scores(run)], dict(_checks(run)))
+
+
+def validation(run: Run) -> Headline:
+    size, measured = run.fact("panel.size"), int(run["panel"]["measured"].sum())
+    lead = f"A frozen model was applied to {run.fact('validation')}, without refitting or recalibration."
+    if (before := run.fact("model.held_out.balanced_accuracy.value")) is not None:
+        lead += f" When it was discovered, its held-out balanced accuracy was {percent(before)}."
+    markers = Tile("Markers", f"{size:,}", f"{measured:,} measured in this cohort")
+    title = f"A panel of {counted(size, 'marker')} on an independent cohort"
+    return Headline(title, lead, [markers, *_scores(run)], dict(_checks(run)))
+
+
+def _scores(run: Run) -> list[Tile]:
+    score, rate, right = (
+        run.fact(path) for path in ("held_out.balanced_accuracy", "calls.call_rate", "calls.accuracy_among_calls")
+    )
+    chance = f"guessing gives {percent(1 / len(run['classes']))}"
+    return [
+        Tile("Balanced accuracy", percent(score["value"]), f"{percent_interval(score)}; {chance}"),
+        Tile("Declined", percent(1 - rate["value"]), "of samples get no call, each with its reason"),
+        Tile(
+            "Right when it calls",
+            percent(right["value"]),
+            "no sample got a call" if right["value"] is None else percent_interval(right),
+        ),
+    ]
+
+
+def _checks(run: Run) -> Iterator[tuple[str, str]]:
+    if positive := run.fact("positive"):
+        found = f"Sensitivity {percent(positive['sensitivity'])}, specificity {percent(positive['specificity'])}"
+        yield "Positive class", f"{positive['class']}. {found}, AUC {decimal(positive['auc'])}."
+    if baselines := run.fact("baselines"):
+        random, everything = (percent(baselines[key]["balanced_accuracy"]) for key in ("random_panels", "all_features"))
+        features = counted(baselines["all_features"]["markers"], "feature")
+        yield "Baselines", f"Random panels of this size score {random}; a model on {features} scores {everything}."
+    if blind := run.fact("blind"):
+        calls = f"{blind['called']} got a call, {blind['called_right']} of them right"
+        yield "Blind samples", f"{blind['predicted_right']} of {blind['n']} were predicted right; {calls}."
+    if outsiders := run.fact("outsiders"):
+        yield "Outsiders", f"{outsiders['declined']} of {outsiders['n']} samples of no known class were declined."
+    if training := run.fact("training_samples"):
+        found = f"{training['n']:,} recognised and left out." if training["n"] else "None was recognised."
+        yield "Training samples", found if training["checked"] else "Could not be checked."
+    if run.fact("audits"):
+        yield from _audits(run)
+
+
+def _audits(run: Run) -> Iterator[tuple[str, str]]:
+    if repeats := run.fact("audits.repeats"):
+        kept = ", kept in one fold." if repeats["kept_in_one_fold"] else "; your own folds were used as given."
+        found = f"{counted(repeats['n_pairs'], 'pair')} of samples found{kept}"
+        yield "Repeated patients", found if repeats["n_pairs"] else "None found."
+    if batch := run.fact("audits.batch"):
+        across, state = batch["leave_one_batch_out"], "Confounded" if batch["confounded"] else "Not found confounded"
+        unseen = across.get("not_possible") or (
+            f"On unseen batches, balanced accuracy is {percent(across['value'])} ({percent_interval(across)})."
+        )
+        yield "Batch", f"{state} with class (column ‘{batch['column']}’). {unseen}"
+    else:
+        yield "Batch", "Not checked. Name a batch column with --batch."
+    if shuffled := run.fact("audits.permutation"):
+        count = counted(shuffled["n"], "shuffle")
+        yield (
+            "Shuffled labels",
+            f"They score {percent(shuffled['mean'])} on average (p = {shuffled['p']:.2g}, {count}).",
+        )

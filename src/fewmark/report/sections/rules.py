@@ -1,0 +1,64 @@
+"""The models in words, and the descriptive clusterings of their genes."""
+
+from fewmark.report.blocks import Blocks, Chart, Run, Table, Text
+from fewmark.report.figures import trees
+from fewmark.report.tables import flattened
+from fewmark.report.wording import counted
+
+_GENE_SETS = {"all": "all genes", "chosen": "the chosen genes", "expanded": "the chosen genes and their partners"}
+_TRAINING = {"support": "training_support", "precision": "training_precision"}
+
+
+def rules(run: Run) -> Blocks:
+    if len(table := run["rules"]):
+        yield Text(
+            "Support (the samples that a rule covers) and precision come from the training samples, so they are "
+            "optimistic. Held-out precision is that of all predictions of the rule's class by models fitted inside the "
+            "folds, whose rules may differ.",
+            "caution",
+        )
+        table = table.drop(columns="support_and_precision_from", errors="ignore").rename(columns=_TRAINING)
+        first = table["candidate"].iloc[0]
+        own = table[table["candidate"] == first].drop(columns="candidate").sort_values("class", kind="stable")
+        own.insert(0, "class", own.pop("class"))
+        whose = "the final model" if first == run.fact("panel.candidate") else f"{first}, which is not the final model"
+        caption = f"The rules of {whose}. Where rules form a list, the first that matches, by order, decides."
+        yield Table("Rules by class", caption, own, "rules", limit=300)
+        yield Table(
+            "The other candidates' rules", "", table[table["candidate"] != first], "rules", folded=True, limit=300
+        )
+    if len(counts := run["rule_counts"]) and counts["candidate"].nunique() > 1:
+        wide = flattened(counts.pivot_table("rules", "class", "candidate", sort=False))
+        yield Table("How many rules each class needs", "", wide, "rule_counts", folded=True)
+    yield run.table(
+        "shared_conditions", "Shared conditions", "Features that several rule sets bound from the same side."
+    )
+    caption = "Held-out accuracy by the margin of the vote, from low to high. A wide margin should be right more often."
+    yield run.table("reliability_bands", "The reliability index", caption, folded=True)
+    yield run.table("combination_models", "Combination models", "Each model's genes, in the order chosen.", folded=True)
+    yield run.table("patterns", "Patterns of low and high", "Counts are from the training samples.", folded=True)
+    yield run.table("coefficients", "Coefficients", "The median over the bags that hold the feature.", folded=True)
+    yield run.table("centroids", "Shrunken centroids", folded=True)
+
+
+def clusters(run: Run) -> Blocks:
+    if run["frequent_genes"].empty:
+        return
+    yield Text(run.fact("expansion.caution", ""), "caution")
+    caption = f"Taken from {run.fact('expansion.frequent_genes_from')}, with the number of models that use each."
+    yield run.table("frequent_genes", "Frequently chosen genes", caption)
+    yield run.table("partners", "Their best-correlated partners", folded=True)
+    members = run["cluster_members"]
+    for name, merges in run["cluster_merges"].groupby("gene_set", sort=False):
+        size = counted(run.fact("expansion.gene_set_sizes")[name], "feature")
+        yield Chart(
+            f"clusters_{name}",
+            f"Samples clustered on {_GENE_SETS.get(name, name)}",
+            f"Centroid linkage on {size}. Each sample is a tick on the row of its class. The tree is cut into as many "
+            "clusters as there are classes, and the ticks change colour from one cluster to the next.",
+            trees.sample_tree(
+                merges[["left", "right", "height"]].to_numpy(float), members[members["gene_set"] == name]
+            ),
+        )
+    counts = run["cluster_counts"].pivot(index=["gene_set", "cluster"], columns="class", values="n")
+    yield Table("Clusters by class", "", flattened(counts), "cluster_counts")

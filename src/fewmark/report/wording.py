@@ -1,0 +1,59 @@
+"""Numbers and column names as a reader meets them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+_WORDS = {
+    "mcc": "MCC", "auc": "AUC", "auroc": "AUROC", "aupr": "AUPR", "ppv": "PPV", "npv": "NPV", "fdr": "FDR",
+    "f1": "F1", "sd": "SD", "oob": "out-of-bag", "a": "A", "b": "B",
+}  # fmt: skip
+_HEADINGS = {
+    "n": "n",
+    "p": "p",
+    "r": "r",
+    "p_adjusted": "Adjusted p",
+    "brier": "Brier score",
+    "members_mean": "Models’ mean",
+    "members_sd": "Models’ SD",
+    "degree_matched_auc": "Degree-matched AUC",
+    "aupr_chance": "AUPR by chance",
+    "held_out_precision": "Held-out precision",
+    "held_out_n": "Held-out n",
+    "runner_up": "Runner-up",
+    "n_rankers": "How many",
+}
+
+
+def heading(column: str) -> str:
+    """`weighted_f1` as "Weighted F1"."""
+    text = " ".join(_WORDS.get(word, word) for word in column.split("_"))
+    return _HEADINGS.get(column, text[:1].upper() + text[1:])
+
+
+def percent(share: float | None) -> str:
+    """Never 0% or 100% unless it is."""
+    if share is None:
+        return "–"
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return f"{min(max(share, 0.001), 0.999):.1%}"
+    return f"{share:.0%}"
+
+
+def decimal(value: float | None, places: int = 2) -> str:
+    return "–" if value is None or value != value else f"{round(value, places) + 0:.{places}f}".replace("-", "−")
+
+
+def percent_interval(score: Mapping[str, Any]) -> str:
+    return f"95% interval {percent(score['low'])} to {percent(score['high'])}"
+
+
+def span(low: float | None, high: float | None, places: int = 3) -> str:
+    return "" if low is None or low != low else f"{decimal(low, places)} to {decimal(high, places)}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def sentences(*parts: str | Iterable[str]) -> str:
+    return " ".join(filter(None, (part if isinstance(part, str) else " ".join(part) for part in parts)))
