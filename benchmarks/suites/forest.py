@@ -20,6 +20,11 @@ from benchmarks.splits import growth, real, simulated, split, verdict
 from fewmark import ForestClassifier, TreeClassifier
 from fewmark.study import storage
 
+KINDS = {
+    "fewmark": (ForestClassifier, TreeClassifier),
+    "scikit-learn": (RandomForestClassifier, DecisionTreeClassifier),
+}
+
 
 def predictions(model, data, repeats):
     timing = timed(lambda: model.fit(data.X, data.y).predict(data.X_new), repeats)
@@ -61,17 +66,13 @@ def cross_validated(name):
         data = split(name, matrix.fillna(0), sheet["label"], fold)
         with warnings.catch_warnings(action="ignore"):  # about constant features
             best = np.argsort(-np.nan_to_num(f_classif(data.X, data.y)[0]))[:10]
-        for who, kind in ("fewmark", ForestClassifier), ("scikit-learn", RandomForestClassifier):
-            for seed in range(2):
-                whole = kind(random_state=4 * seed + fold).fit(data.X, data.y).predict(data.X_new)
-                panel = kind(random_state=4 * seed + fold).fit(data.X[:, best], data.y).predict(data.X_new[:, best])
-                scores.setdefault(who, []).append(
-                    [
-                        accuracy_score(data.y_new, whole),
-                        balanced_accuracy_score(data.y_new, whole),
-                        accuracy_score(data.y_new, panel),
-                    ]
-                )
+        for who, (forest, tree) in KINDS.items():
+            single = tree(random_state=fold).fit(data.X, data.y).score(data.X_new, data.y_new)
+            for seed in fold, fold + 4:
+                whole = forest(random_state=seed).fit(data.X, data.y).predict(data.X_new)
+                panel = forest(random_state=seed).fit(data.X[:, best], data.y).score(data.X_new[:, best], data.y_new)
+                own = [accuracy_score(data.y_new, whole), balanced_accuracy_score(data.y_new, whole), panel, single]
+                scores.setdefault(who, []).append(own)
     return np.array([np.mean(own, axis=0) for own in scores.values()])
 
 
@@ -79,8 +80,8 @@ def accuracy():
     names = sorted(path.name for path in shared("cohorts").iterdir() if path.is_dir())
     scores = {f"`{name}`": cross_validated(name) for name in names}
     scores["Mean"] = np.mean(list(scores.values()), axis=0)
-    titles = ["Accuracy", "Balanced accuracy", "Accuracy on 10 markers"]
-    yield "Each pair is fewmark, then scikit-learn: four folds, two seeds each, on the values as they come."
+    titles = ["Forest", "Forest, balanced accuracy", "Forest on 10 markers", "Tree"]
+    yield "Each pair is fewmark, then scikit-learn: four folds, two forests each, on the values as they come."
     yield table(
         [
             {"Cohort": name, **{title: f"{a:.3f}, {b:.3f}" for title, (a, b) in zip(titles, pair.T, strict=True)}}
@@ -89,7 +90,7 @@ def accuracy():
     )
     gap = 100 * (scores["Mean"][0, 0] - scores["Mean"][1, 0])
     outcome = "met" if gap >= -1 else "missed"
-    yield f"Mean accuracy differs by {gap:+.2f} points (target: no more than 1 below; {outcome})."
+    yield f"The forests' mean accuracy differs by {gap:+.2f} points (target: no more than 1 below; {outcome})."
 
 
 def size_curve():
@@ -119,10 +120,10 @@ def run():
     yield "## Forest"
     yield table([forest_speed(*case) for case in [(many, 30), (glioma, 20), (pancancer, 20), (small, 0), (wide, 0)]])
     yield f"The first of these forests takes {saved_megabytes(many):.2f} MB in a compressed file."
-    yield "## Accuracy of the forest"
-    yield from accuracy()
     yield "## Tree"
     yield table([tree_speed(data) for data in (many, glioma, pancancer, small, wide)])
+    yield "## Held-out accuracy"
+    yield from accuracy()
     yield "## Points of a size curve"
     yield "One fit on 6,000 simulated rows of 59 classes, about what SMOTE makes of the cohort of Ren 2022."
     yield size_curve()

@@ -92,6 +92,12 @@ def test_tree_takes_the_first_of_equal_features():
     assert not TreeClassifier().fit(np.c_[X, X], y).feature_importances_[30:].any()
 
 
+def test_tree_takes_the_widest_gap_of_equal_splits():
+    # Both of the last two features split the first four rows perfectly, but only one keeps the other rows between them.
+    X = np.array([[0, 1, 1], [0, 2, 2], [0, 3, 7], [0, 4, 8], *([1, value, value] for value in (1.5, 3, 4, 5, 7.5))])
+    assert TreeClassifier().fit(X, [0, 0, 1, 1, 2, 2, 2, 2, 2]).trees_["feature"].tolist() == [0, 2, -1, -1, -1]
+
+
 def test_limits_on_depth_and_leaf_size():
     X, y = planted((60, 60), shift=0.5)
     assert len(TreeClassifier(max_depth=2).fit(X, y).rules()) == 4

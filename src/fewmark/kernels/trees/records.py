@@ -50,7 +50,7 @@ class Growth(NamedTuple):
     max_features: int
     max_depth: int
     min_leaf: float
-    shuffle: bool
+    shuffle: bool  # whether features are tried in random order; if not, the widest gap breaks ties of Gini
 
 
 class Scratch(NamedTuple):

@@ -119,6 +119,21 @@ def _search(
 
 
 @bare_part
+def _widest_of_best(data: Binned, work: Scratch, rows: Indices, best: int, n_scored: int) -> int:
+    """Of the slots that score as high as `best`, the first with the most bins between its two sides."""
+    top, widest = work.scores[best], 0
+    for slot in range(best, n_scored):
+        if work.scores[slot] == top:
+            column, cut, low, high = data.bins[work.pool[slot]], work.cuts[slot], 0, MAX_BINS
+            for position in range(len(rows)):
+                code = int(column[rows[position]])
+                low, high = max(low, code if code <= cut else 0), min(high, code if code > cut else MAX_BINS)
+            if high - low > widest:
+                best, widest = slot, high - low
+    return best
+
+
+@bare_part
 def _x_log2_x(x: float) -> float:
     return x * np.log2(x)
 
@@ -161,7 +176,7 @@ def best_split(
         least = max(least, min(0.1 * weight / data.n_classes, 25.0))
     else:
         unsplit, highest = _gini_limits(work.class_totals[:present])
-        enough = highest * (1 - 1e-6)
+        enough = highest * (1 - 1e-6) if growth.shuffle else np.inf
     # The margin is for rounding in sums of weights that are not whole.
     margin = np.float32(max(0.5, least - 1e-6 * weight) if least > 1 else 0.5)
     best, n_scored = _search(data, growth, work, work.rows[start:end], present, weight, margin, enough)
@@ -170,4 +185,6 @@ def best_split(
     if growth.gain_ratio:
         n_cuts = max(1.0, end - start - 2 * np.ceil(margin) + 1)
         return _best_ratio(data, work, n_scored, n_cuts, present, weight)
+    if not growth.shuffle:
+        best = _widest_of_best(data, work, work.rows[start:end], best, n_scored)
     return best, max(0.0, work.scores[best] - unsplit), 0.0

@@ -39,7 +39,8 @@ class TreeClassifier(TreeModel):
     """A decision tree whose leaves read as rules in the data's units.
 
     The defaults grow an unpruned CART tree. `criterion="gain_ratio", min_samples_leaf=2, pruned=True` is C4.5
-    (Weka's J48). Of equally good features the first is taken, which in a ranked panel is the better marker.
+    (Weka's J48). Of splits with equal Gini impurity it takes the one with the widest gap between its sides, which
+    holds up better on new samples, and then the first.
 
     A leaf's probabilities are (w_k + 1/K) / (w + 1), for weight w_k of class k out of w, and K classes. So none
     is zero, and a larger pure leaf is surer.
