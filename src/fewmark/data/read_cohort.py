@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fewmark.data.cohort import Cohort
 from fewmark.data.reading.annotation import Annotation, read_annotation
@@ -184,6 +185,7 @@ def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: Scal
     if features.empty:
         raise FewmarkError(f"{source} has no feature with an id. Put the ids in its first column.")
     values.array.flags.writeable = False
+    pa.default_memory_pool().release_unused()  # the study needs the room that parsing took
     step = max(1, len(rows) * len(features) // 1_000_000)
     scale = scale or guess_scale(values.array[np.ix_(rows, values.columns[::step])])
     return Cohort(values.array, rows, values.columns, features, frame, scale, samples.label, source, (*notes, *renamed))

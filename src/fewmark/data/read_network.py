@@ -22,7 +22,7 @@ from fewmark.errors import FewmarkError, some, suggest
 BIOGRID_NODES = ("Official Symbol Interactor A", "Official Symbol Interactor B")
 _WEIGHT_COLUMNS = ("combined_score", "weight", "score", "LLS", "confidence")
 NODE_COLUMN = re.compile(
-    r"(gene|protein|node|symbol|interactor|entrez|vertex)?(id|name|symbol)?(1|2|a|b)|source|target|from|to"
+    r"(gene|protein|node|symbol|interactor|entrez|vertex|id|name)+[12ab]|a|b|source|target|from|to"
 )
 
 
@@ -148,7 +148,7 @@ def _numbered(first: pa.ChunkedArray, second: pa.ChunkedArray) -> tuple[Array, I
 def _weights(cells: list[pa.ChunkedArray], named: Array, source: str) -> Floats:
     text = cells[2].combine_chunks()
     try:
-        weight = to_floats(text, "," if pc.any(pc.match_substring(text[:1000], ",")).as_py() else ".")
+        weight = to_floats(text, "," if _has_decimal_commas(text[:1000].to_pylist()) else ".")
         faulty = np.flatnonzero(named & ~(weight >= 0))
     except BadCell as bad:
         faulty = np.array([bad.position])
@@ -159,6 +159,10 @@ def _weights(cells: list[pa.ChunkedArray], named: Array, source: str) -> Floats:
             "numbers of 0 or more; for correlations, give their absolute values."
         )
     return weight
+
+
+def _has_decimal_commas(cells: list[str]) -> bool:
+    return any("," in cell for cell in cells) and not any("." in cell for cell in cells)
 
 
 def _distinct(nodes: Array, first: Indices, second: Indices, weight: Floats) -> tuple[Array, Indices, Indices, Floats]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from fewmark.data.reading.cells import MISSING_VALUES, counted
+from fewmark.data.reading.cells import MISSING_VALUES, counted, plain
 from fewmark.data.reading.features import without_design_suffix
 from fewmark.data.reading.files import File, PathLike
 from fewmark.data.reading.tables import Table, find_table
@@ -131,7 +131,7 @@ def read_targets(path: PathLike) -> tuple[pd.DataFrame, list[str]]:
         )
         frame = frame[frame["species"] == species]
     if "support" in frame:
-        strong = frame["support"].str.casefold() == "functional mti"
+        strong = frame["support"].map(plain) == "functionalmti"
         notes.append(f"Kept 'Functional MTI' evidence; left out {counted((~strong).sum(), 'row')} of other kinds.")
         frame = frame[strong]
     pairs = frame[["mirna", "gene"]].drop_duplicates(ignore_index=True)

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 MISSING_VALUES = frozenset(
     ["", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "null", "NULL", "Null", "None", "<NA>", "#N/A", "#NV"]
 ) | {".", "-", "--", "---", "?", "[Not Available]"}
-_NUMBER = re.compile(r"[-+−]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?((\d([\d.,]|[' \xa0\u202f]\d{3})*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
+_PUNCTUATION = re.compile(r"[\W_]")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -33,7 +34,7 @@ def is_text(cells: Iterable[str]) -> bool:
 
 def plain(name: str) -> str:
     """A column name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", name).casefold()
+    return (name if name.isalnum() else _PUNCTUATION.sub("", name)).casefold()
 
 
 def counted(number: int, noun: str) -> str:

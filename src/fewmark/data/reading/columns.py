@@ -8,6 +8,7 @@ from fewmark.data.reading.cells import is_fraction, is_number, is_text, plain
 
 SAMPLE_ID = re.compile(r"sample(s|ids?|name|barcode|identifier)?|geoaccession|assayname|hybridizationname|barcode|id")
 PATIENT = re.compile(r"(characteristics|factorvalue)?(patient|subject|individual|donor|case|participant)(id)?")
+_FEATURE_ID = re.compile(r"(entrez|hugo)?(gene|probe|probeset|feature|marker|mirna|cpg)?s?(id|name|symbol)?")
 _ROW_NUMBERS = re.compile(r"(unnamed\d+|x\d*|index|row|rownames?|no|nr|n|1|level0|indexlevel0)?")
 _ABOUT_FEATURES = re.compile(
     r"entrez(gene)?(id)?|gene(id|length)|probeid|arrayaddressid|chr(om(osome)?)?|start|end|stop|strand|length|width"
@@ -56,7 +57,8 @@ _DESCRIBES_EITHER = re.compile(
 
 
 def are_row_numbers(name: str, cells: Sequence[str]) -> bool:
-    return _ROW_NUMBERS.fullmatch(plain(name)) is not None and all(cell.isdigit() for cell in cells)
+    """Also true of a column that is wholly blank, as beside a table that does not start in the corner."""
+    return _ROW_NUMBERS.fullmatch(plain(name)) is not None and all(cell.isdigit() or not cell for cell in cells)
 
 
 def find_id_column(names: Sequence[str], first_cells: Callable[[int], list[str]], hints: Hints) -> int | None:
@@ -64,19 +66,25 @@ def find_id_column(names: Sequence[str], first_cells: Callable[[int], list[str]]
     keys = [plain(name) for name in names[:50]]
     if named := [column for column, key in enumerate(keys) if key in ("idref", "targetid", "ilmnid")]:
         return named[0]
-    after = next((column for column, name in enumerate(names) if not are_row_numbers(name, first_cells(column))), 0)
-    cells, name = first_cells(after), names[after]
-    repeats = len(set(cells)) < len(cells)
     sample_id = next((column for column, key in enumerate(keys) if SAMPLE_ID.fullmatch(key)), None)
-    if after:
+    first = next((column for column, name in enumerate(names) if name or any(first_cells(column))), 0)
+    after = next((column for column, name in enumerate(names) if not are_row_numbers(name, first_cells(column))), first)
+    cells, name = first_cells(after), names[after]
+    if after > first:
         is_id = is_text(cells) and not hints.is_about_samples(name) and 2 * len(set(cells)) > len(cells)
-        return sample_id if sample_id is not None else after if is_id else 0
-    if sample_id == 0 or not name:
-        return 0
+        return sample_id if sample_id is not None else after if is_id else first
+    if sample_id == first or not name:
+        return first
+    repeats = len(set(cells)) < len(cells)
     if hints.is_about_samples(name):
-        return sample_id if sample_id is not None or repeats else 0
-    if all(map(is_number, filter(None, cells))):
-        labelled = (repeats or any(map(is_fraction, cells))) and any(map(hints.is_about_samples, names))
-        if name in hints.known_features or labelled:
-            return sample_id
-    return 0
+        return sample_id if sample_id is not None or repeats else first
+    if not any(map(is_number, cells)) or is_text(cells) or (name not in hints.known_features and is_id_name(name)):
+        return first
+    elsewhere = (column for column, other in enumerate(names) if is_id_name(other) and is_text(first_cells(column)))
+    labelled = (repeats or any(map(is_fraction, cells))) and any(map(hints.is_about_samples, names))
+    return next(elsewhere, sample_id if labelled or name in hints.known_features else first)
+
+
+def is_id_name(name: str) -> bool:
+    key = plain(name)
+    return len(key) > 1 and bool(_FEATURE_ID.fullmatch(key) or SAMPLE_ID.fullmatch(key))

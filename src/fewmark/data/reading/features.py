@@ -16,9 +16,9 @@ FEATURE_LIKE = r"(?i)^(cg\d{8}|ch\.|ENS[A-Z]*[GT]\d|[a-z]{3}[-.](mir|let)|MIMAT\
 _DESIGN_SUFFIX = r"_[TB][CO]\d+$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 _DATE = rf"(?i)^(\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d( 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{{4}})$"
-_SUMMARY_ROW = (  # of HTSeq and STAR
+_SUMMARY_ROW = (  # of HTSeq, STAR and spreadsheets
     r"^(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)$"
-    r"|^N_(unmapped|multimapping|noFeature|ambiguous)$"
+    r"|^N_(unmapped|multimapping|noFeature|ambiguous)$|(?i:^(grand )?totals?:?$)|^Sum$"
 )
 _CPG = r"^(cg\d{8}|ch\.\w+\.\d+[FR]?)"
 _CONTROL_PROBE = r"^(rs\d+|ctl[_-].*|nv-GRCh.*)$"

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import charset_normalizer
 import pyarrow as pa
+from isal import igzip, isal_zlib
 
 from fewmark.errors import FewmarkError, some
 
@@ -26,6 +27,7 @@ _SIGNATURES: dict[bytes | tuple[bytes, ...], Container] = {
     b"PAR1\x15": "parquet",
     b"\x89HDF": "h5ad",
 }
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the first that fits: ids and numbers show no language
 _HEAD_BYTES = 4 << 20
 
 
@@ -73,7 +75,7 @@ class File:
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """Whole lines in UTF-8, about `size` bytes at a time."""
-        with self._opened() as (stream, _):
+        with self._opened(in_bulk=True) as (stream, _):
             reader = io.BufferedReader(pa.transcoding_input_stream(stream, self._encoding, "utf8"))
             while block := reader.read(size) + reader.readline():
                 yield block if b"\n" in block else block.replace(b"\r", b"\n")
@@ -95,7 +97,7 @@ class File:
         return FewmarkError(f"{self.name} is damaged or mixes text encodings, near {near!r}. Save it as UTF-8.")
 
     @contextmanager
-    def _opened(self) -> Iterator[tuple[Any, Any]]:
+    def _opened(self, in_bulk: bool = False) -> Iterator[tuple[Any, Any]]:
         """The decompressed stream, and the stream of stored bytes under it."""
         if not self.is_text:
             raise FewmarkError(f"{self.name} is a {self.container} file, but a text table or workbook is needed here.")
@@ -103,10 +105,14 @@ class File:
         plain = self.container in ("text", "workbook")
         try:
             with stored:
-                yield stored if plain else pa.CompressedInputStream(stored, self.container), stored
+                if in_bulk and self.container == "gzip":
+                    # Twice as fast as pyarrow's, but it reads too far ahead for `stored` to show how far it has come.
+                    yield pa.PythonFile(igzip.IGzipFile(fileobj=stored, mode="rb"), "r"), stored
+                else:
+                    yield stored if plain else pa.CompressedInputStream(stored, self.container), stored
         except UnicodeDecodeError as error:
             raise self._mixed_encoding(error) from None
-        except OSError as error:
+        except (OSError, EOFError, isal_zlib.error) as error:
             raise FewmarkError(f"{self.name} is cut off or damaged ({error}). Download it again.") from None
 
     @cached_property
@@ -120,7 +126,8 @@ class File:
         head = self._head[0]
         if len(head) == _HEAD_BYTES and (end := head.rfind(b"\n")) > 0:
             head = head[: end + end % 2]  # not in the middle of a character
-        found = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+        valid = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=float("inf"))
+        found = min(valid, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         if found is None or "\0" in str(found):
             raise FewmarkError(
                 f"{self.name} is not a text table, workbook, Parquet or .h5ad file. If it is an archive, unpack it; "

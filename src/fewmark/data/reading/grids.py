@@ -120,6 +120,8 @@ class TextGrid(Grid):
             self.notes += notes
         else:
             parsed = reader.read(self._expected_rows)
+        if not len(parsed.values):
+            raise FewmarkError(f"{self.source} has a header and only comments under it. Download or save it again.")
         if layout.declared_rows not in (None, len(parsed.values)):
             raise FewmarkError(
                 f"Line 2 of {self.source} declares {layout.declared_rows:,} rows, but "

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -93,7 +93,7 @@ def match_column(ids: Sequence[str], column: str, cells: list[str], repair: bool
     return match
 
 
-def best_matches(ids: Sequence[str], sheet: Sheet, id_column: str | None = None) -> list[Match]:
+def best_matches(ids: Sequence[str], sheet: Sheet, id_column: str | None, not_ids: Collection[str]) -> list[Match]:
     """The columns that match the most ids, likeliest first. Columns that match few by chance do not count."""
     columns = {name: cells.tolist() for name, cells in (dict(sheet.frame.items()) | sheet.aliases()).items()}
     if id_column is not None:
@@ -102,7 +102,11 @@ def best_matches(ids: Sequence[str], sheet: Sheet, id_column: str | None = None)
             raise FewmarkError(f"{sheet.source} has no id column '{id_column}'. {suggest(id_column, columns)}")
         return [match_column(ids, named[0], columns[named[0]])]
     usual = sheet.id_column
-    likely = {name: cells for name, cells in columns.items() if name == usual or _could_be_ids(cells)}
+    likely = {
+        name: cells
+        for name, cells in columns.items()
+        if name == usual or (plain(name) not in not_ids and _could_be_ids(cells))
+    }
     matches = [match_column(ids, name, cells, repair=False) for name, cells in likely.items()]
     complete = [match for match in matches if len(match.partners) == len(ids)]
     if all(sheet.is_row_numbers(match.column) for match in complete if match.column in sheet.frame):
@@ -132,7 +136,7 @@ def join(
     """The sheet's row for each of the matrix's samples that has one, indexed by the matrix's id, and notes."""
     if sheet.format == "CLS":
         return _by_position(ids, source, sheet, label)
-    match = _only_match(best_matches(list(ids), sheet, id_column), sheet)
+    match = _only_match(best_matches(list(ids), sheet, id_column, [plain(label)] if label else []), sheet)
     if not match.partners:
         raise _no_match(ids, source, sheet, match)
     rows = match.rows()

@@ -34,7 +34,7 @@ def find_column(name: str, columns: Iterable[str]) -> str | None:
 
 
 def no_such_label(label: str, columns: list[str], source: str) -> FewmarkError:
-    advice = suggest(label, columns) if columns else "Give a sample sheet with --samples."
+    advice = suggest(label, columns) if columns else "Give a sheet that has it with --samples."
     return FewmarkError(f"There is no column '{label}' in {source}. {advice}")
 
 

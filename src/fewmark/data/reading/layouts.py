@@ -206,7 +206,8 @@ def _describes_samples(row: Row, columns: list[int], hints: Hints) -> bool:
     if hints.is_about_samples(row.cells[0]):
         return True
     cells = (row.cells[column] for column in columns if column < len(row.cells))
-    return len(columns) > 3 and is_text(row.cells[columns[0] :]) and not any(map(is_number, cells))
+    enough = 0 if hints.known_features and row.cells[0] not in hints.known_features else 3  # else, more likely a fault
+    return len(columns) > enough and is_text(row.cells[columns[0] :]) and not any(map(is_number, cells))
 
 
 def _signals(table: Table) -> list[int]:

@@ -77,7 +77,7 @@ def _by_known_ids(grid: Grid, rows: pd.Index, sheet: Sheet | None, id_column: st
     def as_samples(ids: pd.Index) -> float:
         if sheet is None or sheet.format == "CLS" or not len(ids):
             return 0.0
-        best = best_matches(list(ids[:_COMPARED_IDS].unique()), sheet, id_column)[0]
+        best = best_matches(list(ids[:_COMPARED_IDS].unique()), sheet, id_column, hints.sheet_columns)[0]
         return len({*best.partners, *best.unclear}) ** 2 / min(len(ids), _COMPARED_IDS)
 
     in_rows, in_columns = as_samples(rows), as_samples(grid.column_ids)
@@ -160,6 +160,8 @@ class Matrix:
         role = "as sample information, not as features" if self.samples_in_rows else "as annotation, not as samples"
         read = [f"Read {size} from {self.grid.source} ({self.grid.format}).", *self.grid.notes]
         read += [f"Took {counted(len(others), 'column')} {role}: {some(others, 10)}."] * bool(others)
+        if self.samples_in_rows and self.grid.column_sheet is not None:
+            read.append(f"Set aside rows of text under the header: {some(self.grid.column_sheet.columns)}.")
         read += ["The samples have no ids, so they were numbered from 1."] * (not self.grid.has_row_ids)
         return Values(values, columns, features, read + notes)
 

@@ -56,20 +56,20 @@ def to_floats(cells: pa.Array, decimal: str) -> Floats:
 
 def decimal_mark(table: Table, columns: list[int]) -> str:
     """The decimal mark of the first values. Where it could as well group thousands, nothing is guessed."""
-    rows = table.peek[: max(2, 20_000 // len(columns))]
-    cells = [(row.line, row.cells[column]) for row in rows for column in columns[:5_000] if column < len(row.cells)]
-    commas, points = ([(line, cell) for line, cell in cells if mark in cell[1:]] for mark in ",.")
+    rows = table.peek[: max(5, 5_000 // len(columns))]
+    cells = [(at, row.cells[at], row.line) for row in rows for at in columns[:1_000] if at < len(row.cells)]
+    commas, points = ([found for found in cells if mark in found[1][1:]] for mark in ",.")
     usual = "," if table.delimiter == ";" else "."
     if not commas and not points:
         return usual
-    mark, marked = (",", commas) if sum(is_fraction(cell) for _, cell in commas) > len(points) else (".", points)
-    whole = sum(cell.isdigit() and cell != "0" for _, cell in cells)
-    if mark != usual and marked and (mark == "," or whole * 10 > len(cells)):
-        line, cell = marked[0]
-        if all(_GROUPED.fullmatch(cell) for _, cell in marked):
+    mark, marked = (",", commas) if sum(is_fraction(cell) for _, cell, _ in commas) > len(points) else (".", points)
+    if marked and all(_GROUPED.fullmatch(cell) for _, cell, _ in marked):
+        # Three fixed decimals would make 81 "81.000"; decimals without their last zeros would not always be three.
+        whole = {at for at, cell, _ in cells if cell.isdigit() and cell != "0"} & {at for at, _, _ in marked}
+        if (mark == "," != usual) or (whole and (mark != usual or len(marked) >= 30)):
             raise FewmarkError(
-                f"'{cell}' on line {line:,} of {table.file.name} is ambiguous: its '{mark}' may be a decimal mark or "
-                "group thousands. Save the file with tabs, decimal points and no thousands separators."
+                f"'{marked[0][1]}' on line {marked[0][2]:,} of {table.file.name} is ambiguous: its '{mark}' may be a "
+                "decimal mark or group thousands. Save the file with decimal points and no thousands separators."
             )
     return mark
 
@@ -118,7 +118,8 @@ class ValueReader:
 
     def _parse(self, block: Block) -> Parsed:
         quick = self._by_cell if len(self.table.header) > _WIDE else self._by_column
-        return (None if needs_care(block) else quick(block)) or self._by_row(block)
+        parsed = None if needs_care(block) else quick(block)
+        return self._by_row(block) if parsed is None or _has_blank_row(parsed) else parsed
 
     def _by_column(self, block: Block) -> Parsed | None:
         types = dict.fromkeys(self.values, pa.float32()) | dict.fromkeys(self.texts, pa.string())
@@ -155,11 +156,17 @@ class ValueReader:
         return Parsed(values, [pa.array([row.cells[column] for row in rows], pa.string()) for column in self.texts])
 
 
+def _has_blank_row(parsed: Parsed) -> bool:
+    """Whether a row has neither an id nor a value, as spreadsheets leave them under a table."""
+    unnamed = pc.equal(parsed.texts[0], "").to_numpy(zero_copy_only=False) if parsed.texts else slice(None)
+    return bool(np.isnan(parsed.values[unnamed]).all(axis=1).any())
+
+
 def not_a_number(table: Table, line: int, row: list[str], column: int) -> FewmarkError:
     cell = row[column]
     if re.fullmatch(r"(?i)[-+]?(inf(inity)?|[\d.,]+e\+?\d+)", cell):
         fault = "is infinite or too large. If it is the log of 0, take logs after adding 1; else write NA for it"
-    elif re.fullmatch(r"[-+]?\d[\d.,' \xa0\u202f]*", cell):
+    elif re.fullmatch(r"[-+]?[0-9][0-9.,' \xa0\u202f]*", cell):
         fault = "has a thousands separator, or another decimal mark than the first values. Save all numbers alike"
     else:
         fault = "is not a number. Correct it, or write NA for a missing value"

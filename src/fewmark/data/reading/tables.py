@@ -93,7 +93,11 @@ class Table:
                 continue
             if first < self.start:
                 data, first = data.split(b"\n", self.start - first)[-1], self.start
-            end = closing and closing in data and re.search(rb'(?m)^[ "]*(!\w+_table_end|\[[\w ]+\]\W*$)', data)
+            end = (
+                closing
+                and closing in data
+                and re.search(rb'(?m)^[ "]*(!\w+_table_end|\[Controls\]|\[[\w ]+\]\W*$)', data)
+            )
             if end:
                 yield Block(first, _count_lines(data[: end.start()]), data[: end.start()])
                 return
@@ -218,7 +222,7 @@ def find_table(file: File) -> Table:
     delimiter = "\t" if file.container == "workbook" else choose_delimiter(body[:_DELIMITER_LINES])
     rows = list(split_rows((f"{line}\n" for line in lines[first:]), delimiter, first + 1, file.name))
     commented = None if opening else _commented_header(lines[:first], rows[0], delimiter)
-    rows = [commented, *rows] if commented else rows[0 if opening else _count_titles(rows) :]
+    rows = [commented, *rows] if commented else rows[0 if opening[:1] == "!" else _count_titles(rows) :]
     (line, header), peek = rows[0], rows[1:]
     if _is_short(header, peek):
         header = ["", *header]

@@ -4,6 +4,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,13 @@ import pandas as pd
 import pyarrow as pa
 
 from fewmark.arrays import Floats
-from fewmark.data.reading.cells import MISSING_VALUES, is_number, is_text
-from fewmark.data.reading.columns import Hints, find_id_column
+from fewmark.data.reading.cells import is_number, is_text
+from fewmark.data.reading.columns import Hints, find_id_column, is_id_name
 from fewmark.data.reading.files import File, cell_text
 from fewmark.data.reading.grids import Grid, fortran_copy, row_numbers
 from fewmark.data.reading.memory import check_fits
 from fewmark.data.reading.numbers import BadCell, to_floats
-from fewmark.data.reading.tables import distinct_names
+from fewmark.data.reading.tables import distinct_names, trimmed
 from fewmark.errors import FewmarkError
 
 _STRIP_VALUES = 2_000_000
@@ -26,7 +27,7 @@ _PEEK = 500
 
 def as_texts(cells: Any) -> list[str]:
     """The cells of a typed column or index as text, with "" for a missing one."""
-    cells = pd.Series(cells).astype(object)
+    cells = pd.Series(cells, dtype=object)
     return [cell_text(cell) for cell in cells.where(cells.notna(), "")]
 
 
@@ -45,9 +46,9 @@ class TypedGrid(Grid):
     ) -> None:
         """`ids` is the stored index, if there is one; `skip` is its column."""
         if ids is None and names:
-            found = find_id_column(names, lambda column: self._texts(column)[:_PEEK], hints)
-            named = found is not None and (not numeric[found] or not names[found] or hints.is_no_value(names[found]))
-            if found is not None and named and not (numeric[found] and hints.is_about_samples(names[found])):
+            found = find_id_column(names, cache(lambda column: self._texts(column)[:_PEEK]), hints)
+            named = found is not None and (not numeric[found] or not names[found] or is_id_name(names[found]))
+            if found is not None and named:
                 ids, skip = self._texts(found), found
         self.corner = names[skip] if skip >= 0 else ""
         kinds = {
@@ -167,12 +168,11 @@ class ParquetGrid(TypedGrid):
         self.source, self._file = file.name, file
         with refusing_damage(file):
             most = 2**31 - 1  # the defaults refuse the footer of a file with a column for each probe
-            opened = pyarrow.parquet.ParquetFile(
-                file.path, pre_buffer=False, thrift_string_size_limit=most, thrift_container_size_limit=most
-            )
-            self._reader, self._n_rows, schema = opened.reader, opened.metadata.num_rows, opened.schema_arrow
+            self._reader = pyarrow.parquet.ParquetReader()
+            self._reader.open(str(file.path), thrift_string_size_limit=most, thrift_container_size_limit=most)
+            self._n_rows, schema = self._reader.metadata.num_rows, self._reader.schema_arrow
             names, types = schema.names, schema.types
-            if opened.metadata.num_columns != len(names) or any(kind.num_fields for kind in set(types)):
+            if any(kind.num_fields for kind in set(types)):
                 raise FewmarkError(
                     f"{file.name} has nested columns. A matrix has a plain column for each sample or feature."
                 )
@@ -186,10 +186,9 @@ class ParquetGrid(TypedGrid):
     def _texts(self, column: int) -> list[str]:
         with refusing_damage(self._file):
             cells = self._reader.read_all([column], use_threads=False).column(0)
-        return ["" if cell is None or cell != cell else cell_text(cell) for cell in cells.to_pylist()]
-
-    def _holds_numbers(self, column: int) -> bool:
-        return super()._holds_numbers(column) and not MISSING_VALUES.issuperset(self._texts(column))
+        if cells.type in (pa.string(), pa.large_string()):
+            return list(trimmed(cells).fill_null("").to_numpy(zero_copy_only=False))
+        return as_texts(cells.to_pylist())
 
     def _strips(self, columns: list[int]) -> Iterator[tuple[slice, slice, Floats]]:
         start = 0
