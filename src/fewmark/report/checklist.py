@@ -50,7 +50,7 @@ def _known(run: Run) -> dict[str, str]:
         "Missing data": "A sample is predicted from the markers that it has, and declined if too few were measured.",
         "Analytical methods": "See methods.txt.",
         "Class imbalance": "The headline is balanced accuracy, and probabilities assume equally common classes.",
-        "Model output": f"A probability for each class, and a call at a confidence of {calls['min_confidence']:g} or more.",
+        "Model output": f"Class probabilities, and a call from a confidence of {calls['min_confidence']:g}.",
         "Training versus evaluation": f"Evaluated by {run.fact('validation')}.",
         "Open science": f"fewmark {run.fact('versions.fewmark')}; settings and versions are in summary.json.",
         "Participants (results)": "; ".join(f"{step['samples']:,} {step['stage']}" for step in data["sample_flow"])

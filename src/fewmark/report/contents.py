@@ -42,8 +42,12 @@ _COMPARISON = {"Comparison": comparison.methods} | {
     title: section for title, section in _DISCOVERY.items() if section is not comparison.methods
 }
 _VALIDATION: dict[str, Section] = {
-    title: _DISCOVERY[title]
-    for title in ("Performance", "Calls and calibration", "Candidate models", "Markers", "Predictions", "Cohort")
+    "Performance": performance.scores,
+    "Calls and calibration": calls.calls,
+    "Saved models": comparison.saved_models,
+    "Markers": panel.markers,
+    "Predictions": calls.predictions,
+    "Cohort": cohort.cohort,
 }
 _NETWORK: dict[str, Section] = {
     "Candidates": network.candidates,

@@ -34,11 +34,12 @@ def lines(
     counts: bool = False,
     limits: tuple[Any, Any] = (None, None),
     guide: tuple[str, Any] | None = None,
-    ring: tuple[str, float, float] | None = None,
+    ring: tuple[Any, ...] | None = None,
 ) -> Figure:
     """Curves through (x, y) points. Only those `named` get a colour and a place in the key; the rest are grey.
 
-    With `counts`, x is a count on a log scale. `guide` is a name and two points for a dashed line; `ring` marks one.
+    With `counts`, x is a count on a log scale. `guide` is a name and two points for a dashed line; `ring` is a
+    name, x and y.
     """
     named = list(curves) if named is None else named
     dots = dots and max(map(len, curves.values())) <= _MOST_DOTTED
@@ -58,9 +59,7 @@ def lines(
         axes.plot(ring[1], ring[2], clip_on=False, **_RING)
     if counts:
         _count_axis(axes, np.concatenate([points[:, 0] for points in curves.values()] + [[ring[1]] if ring else []]))
-    for limit, setter in zip(limits, (axes.set_xlim, axes.set_ylim), strict=True):
-        if limit:
-            setter(limit)
+    axes.set(**{name: limit for name, limit in zip(("xlim", "ylim"), limits, strict=True) if limit})
     return canvas.figure
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from fewmark.report.figures.canvas import EDGE, FULL, GAP, HALF, Canvas, depth_of, fitted, widest
 from fewmark.report.figures.style import BLUE, FAINT, INK, MUTED, PALE, RED, SMALL
 
-_BLUES = LinearSegmentedColormap.from_list("blues", ["#e6f0f7", "#7fb5d8", BLUE, "#08406b"])
+_BLUES = LinearSegmentedColormap.from_list("blues", ["#e6f0f7", "#a9cde5", "#3b88bd", "#0a6196", "#08406b"])
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 _TITLE, _SMALLEST_CELL, _MOST_NUMBERED = 0.22, 0.105, 1500
 
@@ -32,8 +32,11 @@ def grid(
     across = (HALF - left - EDGE) / n_columns
     if across < 0.3:
         across = float(np.clip((FULL - left - EDGE) / n_columns, _SMALLEST_CELL, 0.42))
-    across = min(across, 0.9)
-    down = min(across, 0.42 if n_rows <= 8 else 0.26 if n_rows <= 20 else 0.19 if n_rows <= 36 else 0.13)
+    across = min(across, 1.4)
+    down = min(
+        across,
+        0.6 if n_rows <= 2 else 0.42 if n_rows <= 8 else 0.26 if n_rows <= 20 else 0.19 if n_rows <= 36 else 0.13,
+    )
     bottom, width, height = _TITLE + depth_of(columns, across, size), across * n_columns, down * n_rows
     canvas = Canvas(max(left + width + EDGE, HALF), bottom + height + 0.3)
     axes = canvas.axes(left, bottom, width, height, bare=True)
@@ -49,7 +52,7 @@ def grid(
     for y, x in zip(row, column, strict=True) if len(row) <= _MOST_NUMBERED else ():
         text = number.format(cells[y, x])
         fitting = min(size, size * 0.92 * across / widest([text], size))
-        look = {"ha": "center", "size": fitting, "color": "white" if shades[y, x] > 0.55 else INK}
+        look = {"ha": "center", "size": fitting, "color": "white" if shades[y, x] > 0.5 else INK}
         canvas.text(left + (x + 0.5) * across, bottom + height - (y + 0.5) * down, text, **look)
     canvas.row_names(left - GAP, bottom + height, down, rows, size=size)
     canvas.column_names(left, bottom, across, columns, size)
@@ -77,7 +80,7 @@ def links(edges: pd.DataFrame, titles: tuple[str, str]) -> Figure:
     margins = [
         max(widest(side, SMALL + 0.5), widest([title])) + 2 * EDGE for side, title in zip(names, titles, strict=True)
     ]
-    canvas = Canvas(max(sum(margins) + 2.6, HALF), height + 0.35)
+    canvas = Canvas(max(sum(margins) + 1.4, HALF), height + 0.35)
     xs, ys = (margins[0], canvas.width - margins[1]), []
     for side, (x, shown, title) in enumerate(zip(xs, names, titles, strict=True)):
         step, beside, align = height / len(shown), x + (0.1 if side else -0.1), "left" if side else "right"

@@ -103,8 +103,8 @@ def upset(counts: Mapping[tuple[str, ...], int], sets: Sequence[str], title: str
     heights = [counts[members] for members in shown]
     bars.bar_label(bars.bar(x, heights, 0.6, color=BLUE), [f"{height:,}" for height in heights], padding=2, size=7)
     inside = np.array([[name in members for members in shown] for name in sets])
-    marks.plot(*np.nonzero(~inside)[::-1], **STRONG | {"color": FAINT, "markersize": 6})
-    marks.plot(*np.nonzero(inside)[::-1], **STRONG | {"color": INK, "markersize": 6})
+    for chosen, colour in ((~inside, FAINT), (inside, INK)):
+        marks.plot(*np.nonzero(chosen)[::-1], "o", color=colour, markersize=6)
     marks.vlines(x, inside.argmax(axis=0), len(sets) - 1 - inside[::-1].argmax(axis=0), color=INK, linewidth=1.2)
     bars.set(xlim=(-0.5, len(shown) - 0.5), ylim=(0, max(heights)))
     marks.set(xlim=bars.get_xlim(), ylim=(len(sets) - 0.5, -0.5))

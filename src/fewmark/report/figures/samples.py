@@ -1,5 +1,7 @@
 """The training samples on the panel: a map, and each marker's values by class."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -19,7 +21,9 @@ def component_map(values: pd.DataFrame, labels: np.ndarray, other: int) -> Figur
     directions = (directions * np.where(directions.sum(axis=0) < 0, -1, 1))[:, [0, other]]
     points, shares = z @ directions, np.abs(variances) / max(variances.sum(), 1e-12)
     dot = {"markersize": 4 if len(z) <= _MOST_DOTS else 2.6, "linestyle": "none", "markeredgewidth": 0, "alpha": 0.8}
-    looks = {name: dot | {"color": COLOURS[code], "marker": SHAPES[code]} for code, name in enumerate(classes)}
+    looks: dict[str, dict[str, Any]] = {
+        name: dot | {"color": COLOURS[code], "marker": SHAPES[code]} for code, name in enumerate(classes)
+    }
     key = Key([(name, look | {"markersize": 5}) for name, look in looks.items()])
     x_title, y_title = (f"Component {n + 1} ({shares[n]:.0%} of the variance)" for n in (0, other))
     canvas, axes = plot(x_title, y_title, key, height=2.7)

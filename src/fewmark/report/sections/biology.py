@@ -19,8 +19,8 @@ def headline(run: Run) -> Headline:
     found = listed["n_significant"]
     title = f"{counted(found, 'gene set')} enriched in the list" if found else "No gene set is enriched in the list"
     lead = (
-        f"A list of {counted(listed['n_features'], 'id')} was tested against {counted(facts['n_sets'], 'gene set')}, with "
-        f"{counted(facts['background']['n_features'], 'id')} that could have been chosen as the background."
+        f"A list of {counted(listed['n_features'], 'id')} was tested against {counted(facts['n_sets'], 'gene set')}, "
+        f"with {counted(facts['background']['n_features'], 'id')} that could have been chosen as the background."
     )
     tiles = [
         Tile("Genes in the list", f"{listed['n_genes']:,}", f"of {facts['background']['n_genes']:,} in the background"),
@@ -87,11 +87,12 @@ def targets(run: Run) -> Blocks:
         ["later", "shared", "turn"], ascending=[True, False, True]
     )
     shown = edges[edges["target"].isin(ranked["target"].unique()[:_MOST_TARGETS])]
+    total = counted(run["target_edges"]["target"].nunique(), "target")
     yield Chart(
         "target_network",
         "The panel's miRNAs and their targets",
         f"A line joins a miRNA to a known target. Shown are {counted(shown['source'].nunique(), 'miRNA')} and "
-        f"{shown['target'].nunique():,} of the {counted(run['target_edges']['target'].nunique(), 'target')}, the most shared first. "
+        f"{shown['target'].nunique():,} of the {total}, the most shared first. "
         "The whole network is in target_nodes.tsv and target_edges.tsv, which Cytoscape opens.",
         grids.links(shown.assign(left=shown["source"], right=shown["target"], weight=1), ("miRNA", "Target gene")),
     )

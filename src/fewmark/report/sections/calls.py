@@ -85,7 +85,7 @@ def _figures(run: Run) -> Blocks:
 
 def predictions(run: Run) -> Blocks:
     yield _predicted(run, "blind", "Blind samples", "The final model met these for the first time here.")
-    caption = "These belong to no class of the model, so the right answer is ‘no call’."
+    caption = "These belong to no class of the model, so the right answer is 'no call'."
     yield _predicted(run, "outsiders", "Outsiders", caption)
     caption = "The model was trained on these samples or their patients, so they are left out of every score."
     yield run.table("training_samples", "Training samples", caption, folded=True)

@@ -33,10 +33,11 @@ def _batch(run: Run, batch: dict) -> Blocks:
     alone = (
         f"Balanced accuracy {percent(batch['batch_only_balanced_accuracy'])}; guessing gives {percent(batch['chance'])}"
     )
+    association = f"Cramér's V {decimal(batch['cramers_v'])} (0 is unrelated, 1 is the same), p = {batch['p']:.2g}"
     yield Facts(
         {
-            "Batches": f"{batch['n_batches']:,}, from the column ‘{batch['column']}’",
-            "Class against batch": f"Cramér's V {decimal(batch['cramers_v'])} (0 is unrelated, 1 is the same), p = {batch['p']:.2g}",
+            "Batches": f"{batch['n_batches']:,}, from the column '{batch['column']}'",
+            "Class against batch": association,
             "The batch alone": alone,
             "On unseen batches": unseen,
         }
@@ -59,7 +60,7 @@ def cohort(run: Run) -> Blocks:
     source = f"{data['source']}: {data['n_features']:,} features on a {data['scale']} scale"
     flow = {f"Samples {step['stage']}": f"{step['samples']:,}" for step in data["sample_flow"]}
     classes = "; ".join(f"{name} ({count:,})" for name, count in data["classes"].items())
-    yield Facts({"Matrix": source, **flow, f"Classes in ‘{data['label']}’": classes})
+    yield Facts({"Matrix": source, **flow, f"Classes in '{data['label']}'": classes})
     if len(table := run["covariates"]):
         left_out = ", ".join(run.fact("covariates_left_out", ()))
         caption = (

@@ -12,57 +12,52 @@ _MINOR = ("macro_f1", "log_loss", "brier", "recipe", "ranker", "classifier")
 
 
 def methods(run: Run) -> Blocks:
-    if len(table := run["comparison"]):
-        yield Text(run.fact("comparison.verdict", ""))
+    table, candidates = run["comparison"], run["candidates"]
+    members = "Models' mean and SD are of the combination models' own held-out accuracies." * (
+        "members_mean" in candidates
+    )
+    if len(table):
+        if run.fact("kind") != "compare":  # there, it opens the page
+            yield Text(run.fact("comparison.verdict", ""))
         yield from _method_figures(table)
-        shown = with_interval(
-            with_interval(table, "low", "high"), "difference_low", "difference_high", "paired_interval"
-        )
-        caption = sentences(
-            "Size is that of the final panel. Differences are from the highest score, on the same samples.",
-            "Models’ mean and SD are those of the combination models' own held-out accuracies."
-            * ("members_mean" in table),
-        )
-        yield Table("The comparison", caption, shown.drop(columns=list(_MINOR), errors="ignore"), "comparison")
-    if run.fact("kind") == "validate":
-        yield from _validated(run["candidates"])
-        return
-    alone = table.empty
-    caption = (
-        "Each ranker with each classifier, at the size that scored best and at the compact size that is nearly as good. "
-        "Each has a model file in candidates/."
+        shown = with_interval(table, "low", "high").drop(columns=[*_MINOR, "weighted_f1", "auc"])
+        shown = with_interval(shown, "difference_low", "difference_high", "paired_interval")
+        caption = "Size is that of the final panel. Differences are from the highest score, on the same samples."
+        yield Table("The comparison", sentences(caption, members), shown, "comparison")
+    caption = sentences(
+        "Each ranker with each classifier, at the size that scored best and at a compact one that is nearly as good.",
+        members,
     )
-    yield run.table(
-        "candidates", "Every candidate", caption, without=(*_MINOR, "choice", "model", "sensitivity_"), folded=not alone
-    )
+    hidden = (*_MINOR, "choice", "model", "sensitivity_")
+    yield run.table("candidates", "Every candidate", caption, without=hidden, folded=len(table) > 0)
     yield run.table("candidate_classes", "Every candidate by class", folded=True)
 
 
 def _method_figures(table: pd.DataFrame) -> Blocks:
-    wide = len(table) > 20
+    looks = {"highest": rows.STRONG, "cannot be told apart": rows.HOLLOW, "worse": rows.WARY}
+
+    def by_verdict(column: str) -> dict:
+        return {verdict: (table[column].where(table["verdict"] == verdict), look) for verdict, look in looks.items()}
+
     yield Chart(
         "comparison",
         "Each method's score",
         "Lines are 95% intervals. Two that overlap may still differ; the paired differences decide.",
         rows.dots(
             table["method"],
-            {"": (table["balanced_accuracy"], rows.STRONG)},
+            by_verdict("balanced_accuracy"),
             "Balanced accuracy",
             interval=(table["low"], table["high"]),
         ),
     )
-    looks = {"highest": rows.STRONG, "cannot be told apart": rows.HOLLOW, "worse": rows.WARY}
     yield Chart(
         "differences",
         "Each method against the highest",
-        "Paired differences on the same samples. A method is called worse only if its whole 95% interval lies left of zero."
-        + " With so many methods, a few will be by chance." * wide,
+        "Paired differences on the same samples. A method is worse only if its whole 95% interval is left of zero."
+        + " With so many methods, a few will be by chance." * (len(table) > 20),
         rows.dots(
             table["method"],
-            {
-                verdict: (table["difference"].where(table["verdict"] == verdict), look)
-                for verdict, look in looks.items()
-            },
+            by_verdict("difference"),
             "Difference",
             interval=(table["difference_low"], table["difference_high"]),
             reference=0,
@@ -81,8 +76,8 @@ def _method_figures(table: pd.DataFrame) -> Blocks:
         )
 
 
-def _validated(table: pd.DataFrame) -> Blocks:
-    if table.empty:
+def saved_models(run: Run) -> Blocks:
+    if (table := run["candidates"]).empty:
         return
     yield Text(
         "The headline is the model that discovery chose. Picking another by its score here would use this cohort up."
@@ -135,11 +130,12 @@ def published(run: Run) -> Blocks:
     for shape, (protocol, part) in zip("D^v<>", table.groupby("protocol", sort=False), strict=False):
         look = rows.WARY | {"marker": shape, "markerfacecolor": "none", "markersize": 5.5}
         values[f"optimistic: {protocol}"] = part.set_index("arm")["accuracy"].reindex(honest.index), look
+    lowest = min(honest.min(), table["accuracy"].min())
     yield Chart(
         "published_protocol",
         "Optimistic scores beside honest ones",
         "The gap from the blue dot to an orange mark is how much that protocol flatters the method on these data.",
-        rows.dots(honest.index, values, "Accuracy", wide=True),
+        rows.dots(honest.index, values, "Accuracy", limits=(max(lowest - 0.1, 0), 1), wide=True),
     )
     shown = table[["arm", "protocol", "size"]].copy()
     for metric in ("accuracy", "balanced_accuracy", "mcc"):

@@ -17,8 +17,8 @@ def discovery(run: Run) -> Headline:
         verdict = f"{run.fact('comparison.verdict', '')} The figures below are those of picking the best."
     lead = sentences(
         f"fewmark searched {counted(data['n_features'], 'feature')} in {counted(data['n_training'], 'sample')} of "
-        f"{classes} ({some(data['classes'], 4)}). The score comes from {run.fact('validation')}, so no sample helped to "
-        "choose the markers that judged it.",
+        f"{classes} ({some(data['classes'], 4)}). The score comes from {run.fact('validation')}, so no sample "
+        "helped to choose the markers that judged it.",
         f"The panel begins with {some(run.with_genes(run.fact('panel.markers')[:3]))}." * (size > 3 and not verdict),
         f"The panel is {some(run.with_genes(run.fact('panel.markers')))}." * (0 < size <= 3 and not verdict),
         verdict,
@@ -83,7 +83,7 @@ def _audits(run: Run) -> Iterator[tuple[str, str]]:
         unseen = across.get("not_possible") or (
             f"On unseen batches, balanced accuracy is {percent(across['value'])} ({percent_interval(across)})."
         )
-        yield "Batch", f"{state} with class (column ‘{batch['column']}’). {unseen}"
+        yield "Batch", f"{state} with class (column '{batch['column']}'). {unseen}"
     else:
         yield "Batch", "Not checked. Name a batch column with --batch."
     if shuffled := run.fact("audits.permutation"):

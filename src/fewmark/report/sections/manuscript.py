@@ -31,8 +31,8 @@ def methods(run: Run) -> Blocks:
     if citations := run.fact("citations"):
         yield Facts({"Cited": "; ".join(citations)})
     caption = (
-        f"After the topics of TRIPOD+AI ({SOURCE}). It is an aid, not the official form. Items marked ‘author’ or "
-        "‘partly’ need what only you know."
+        f"After the topics of TRIPOD+AI ({SOURCE}). It is an aid, not the official form. Items marked 'author' or "
+        "'partly' need what only you know."
     )
     yield Table("Reporting checklist", caption, checklist(run), CHECKLIST, folded=True)
 
@@ -50,7 +50,7 @@ def record(run: Run) -> Blocks:
     yield Facts({heading(name): _shown(value) for name, value in given.items()}, "Settings and seed")
     for recipe in run.fact("recipes", ()):
         steps = {heading(role): "; ".join(listed) for role, listed in recipe["steps"].items() if listed}
-        yield Facts({"Description": recipe["description"], **steps}, f"The recipe ‘{recipe['name']}’")
+        yield Facts({"Description": recipe["description"], **steps}, f"The recipe '{recipe['name']}'")
     yield Facts(run.fact("versions", {}), "Software versions")
     checksums = run.fact("checksums", {}) | {"run": run.fact("run_key")}
     yield Facts({heading(name): _shown(value) for name, value in checksums.items() if value}, "Checksums")

@@ -87,7 +87,7 @@ def worth(run: Run) -> Blocks:
     yield Chart(
         "comparison",
         "Each method's AUC",
-        "The gap between a row's two dots is what the method owes to well-connected genes. The dashed line is guessing.",
+        "The gap between a row's two dots is what it owes to well-connected genes. The dashed line is guessing.",
         rows.dots(table["method"], values, "AUC", reference=0.5),
     )
     yield Chart(
@@ -96,7 +96,8 @@ def worth(run: Run) -> Blocks:
         "This rewards putting known genes at the very top. The dashed line is guessing.",
         rows.dots(table["method"], {"": (table["aupr"], rows.STRONG)}, "AUPR", reference=run.fact("aupr_chance")),
     )
-    yield run.table("comparison", "Methods on the same folds")
+    caption = "A covariate is no method: its row shows how well that column alone would rank the genes."
+    yield run.table("comparison", "Methods on the same folds", caption * ("covariate" in set(table["role"])))
     roc = curves.series(run["roc"], "method", "false_positive_rate", "true_positive_rate")
     titles = "Share of unlabelled genes passed", "Share of known genes found"
     caption = (
@@ -108,7 +109,8 @@ def worth(run: Run) -> Blocks:
     yield Chart(
         "precision_recall",
         "Precision and recall",
-        "For one fold's known genes among all unlabelled ones. The far left is the top of the ranking, and is noisy. The level dashed line is guessing.",
+        "For one fold's known genes among all unlabelled ones. The far left is the top of the ranking, and is noisy. "
+        "The level dashed line is guessing.",
         curves.lines(precision, ("Recall", "Precision"), limits=(UNIT, None), guide=chance),
     )
     yield run.table("folds", "Scores in each fold", folded=True)
@@ -117,8 +119,8 @@ def worth(run: Run) -> Blocks:
 def published(run: Run) -> Blocks:
     if len(run["published"]):
         yield Text(
-            "The paper scores against as many unlabelled genes as known ones, which makes precision look far higher than "
-            "it is in use. Its figures are for its own network and disease, so they are context, not a target.",
+            "The paper scores against as many unlabelled genes as known ones, which makes precision look far higher "
+            "than in use. Its figures are for its own network and disease, so they are context, not a target.",
             "caution",
         )
         yield run.table("published", "The paper's four methods", "Ours are reconstructions.")

@@ -26,7 +26,7 @@ def markers(run: Run) -> Blocks:
     )
     caption = sentences(
         "Stability is the share of folds that chose the marker too." * ("stability" in panel),
-        "A marker is high or low in the classes that it marks, and its effect is that difference in standard deviations."
+        "A marker is high or low in the classes that it marks, and its effect is that gap in standard deviations."
         * ("effect" in panel),
     )
     yield Table("The panel", caption, panel, "panel", limit=500)
@@ -48,7 +48,7 @@ def _stability(run: Run) -> Blocks:
         "stability",
         "How often each marker was chosen",
         sentences(
-            "Each fold chose its own panel from different samples. A short bar means that others can take a marker's place.",
+            "Each fold chose a panel from its own samples. A short bar means that others can take a marker's place.",
             f"These are the first {len(top)} of {len(stability):,}." * (len(top) < len(stability)),
         ),
         rows.share_bars(
@@ -121,8 +121,8 @@ def _maps(values: pd.DataFrame, labels: np.ndarray, many: bool) -> Blocks:
     title, reading = "A map of the samples", "Samples that are alike on the panel lie together."
     if many:
         caption = (
-            f"{reading} This is t-SNE of the standardised markers, with at most {samples.mapped_per_class(labels)} random "
-            "samples a class. Each class is named in place, and colours repeat. Distances between far groups mean nothing."
+            f"{reading} This is t-SNE of the standardised markers, with at most {samples.mapped_per_class(labels)} "
+            "random samples a class. Each class is named in place, and colours repeat. Long distances mean nothing."
         )
         yield Chart("sample_map", title, caption, samples.neighbour_map(values, labels))
         return

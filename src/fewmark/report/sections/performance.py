@@ -56,7 +56,7 @@ def _by_class(run: Run) -> Blocks:
     yield Chart(
         "sensitivity",
         "How much of each class is recognised",
-        "Weakest first, with the number of samples in brackets. Lines are 95% intervals, and are long for small classes.",
+        "Weakest first, with the number of samples in brackets. Lines are 95% intervals, long for small classes.",
         rows.dots(
             [f"{name} ({n:,})" for name, n in zip(weakest["class"], weakest["n"], strict=True)],
             {"": (weakest["sensitivity"], rows.STRONG)},
@@ -78,7 +78,7 @@ def with_interval(table: pd.DataFrame, low: str, high: str, name: str = "95% int
 
 
 def _ranking_curves(run: Run) -> Blocks:
-    if run["roc"].empty:
+    if run["roc"].empty or not run.fact("panel.size"):
         return
     roc = curves.series(run["roc"], "class", "false_positive_rate", "true_positive_rate")
     precision = curves.series(run["precision_recall"], "class", "recall", "precision")
@@ -104,7 +104,7 @@ def _ranking_curves(run: Run) -> Blocks:
 
 def size(run: Run) -> Blocks:
     curve, panel = run["curve"], run.fact("panel")
-    if not panel["size"] or curve.empty or curve["size"].nunique() < 2:
+    if not panel["size"] or curve.empty or not curve["arm"].duplicated().any():
         return
     sizes, metric = panel["fold_sizes"], panel["size_rule"]["metric"]
     chosen = f"{min(sizes):,} to {max(sizes):,}" if min(sizes) < max(sizes) else f"{sizes[0]:,}"
@@ -136,7 +136,15 @@ def _size_curve(run: Run, name: str, metric: str, advice: str) -> Chart:
         else None
     )
     named = list(lines) if len(lines) <= MOST_COLOURED else [own] * (own in lines)
-    figure = curves.lines(lines, ("Markers", heading(metric)), named=named, dots=True, counts=True, ring=ring)
+    low, high = run["curve"][metric].agg(["min", "max"])
+    # An axis that fits a flat curve would blow its noise up into peaks.
+    limits = (
+        (max(min(low - 0.05, 0.8), min(low, 0) - 0.01), min(high + 0.1, max(high, 1) + 0.01))
+        if high - low < 0.15
+        else None
+    )
+    titles = "Markers", heading(metric)
+    figure = curves.lines(lines, titles, named=named, dots=True, counts=True, limits=(None, limits), ring=ring)
     return Chart(name, f"{heading(metric)} by panel size", f"Held-out, before calibration. {advice}", figure)
 
 

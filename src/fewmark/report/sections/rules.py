@@ -18,11 +18,15 @@ def rules(run: Run) -> Blocks:
             "caution",
         )
         table = table.drop(columns="support_and_precision_from", errors="ignore").rename(columns=_TRAINING)
+        if "genes" in table:
+            table.insert(table.columns.get_loc("rule") + 1, "genes", table.pop("genes"))
         first = table["candidate"].iloc[0]
         own = table[table["candidate"] == first].drop(columns="candidate").sort_values("class", kind="stable")
         own.insert(0, "class", own.pop("class"))
         whose = "the final model" if first == run.fact("panel.candidate") else f"{first}, which is not the final model"
-        caption = f"The rules of {whose}. Where rules form a list, the first that matches, by order, decides."
+        votes = "weight" in own and own["weight"].notna().any()
+        how = "Each votes with its weight." if votes else "The first that matches, by order, decides."
+        caption = f"The rules of {whose}. {how}"
         yield Table("Rules by class", caption, own, "rules", limit=300)
         yield Table(
             "The other candidates' rules", "", table[table["candidate"] != first], "rules", folded=True, limit=300

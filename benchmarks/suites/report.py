@@ -1,0 +1,49 @@
+"""Drawing the report.
+
+CPU seconds to draw a saved run's page with every figure as SVG and PDF. "Library" is the drawing alone, as at the end
+of a run; "command" is `fewmark report`, with Python's start and imports. The cohorts other than the demo's are
+simulated. The report never reads the matrix, nor the rankings of more than 30,000 features, so a whole array costs no
+more than these. No other tool draws this report, so there is no peer.
+"""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import fewmark
+from benchmarks.harness import FEWMARK, table, timed, timed_command
+
+MOST_MEGABYTES = 5
+
+
+def simulated(samples, classes):
+    return lambda out: fewmark.discover(fewmark.simulate(samples, 6000, classes), label="label", out=out)
+
+
+RUNS = {
+    "demo: 63 samples, 4 classes": (fewmark.demo, 3),
+    "147 samples, 6 classes": (simulated(147, 6), 10),
+    "1,473 samples, 6 classes": (simulated(1473, 6), 10),
+    "1,473 samples, 59 classes": (simulated(1473, 59), 10),
+}
+
+
+def measured(name, make, most_seconds):
+    with TemporaryDirectory() as folder:
+        out = Path(folder) / "results"
+        make(out)
+        drawing, command = timed(lambda: fewmark.redraw(out)), timed_command([*FEWMARK, "report", out])
+        megabytes, figures = (out / "report.html").stat().st_size / 1e6, len(list(out.glob("figures/*.svg")))
+    met = drawing.cpu < most_seconds and megabytes < MOST_MEGABYTES
+    return {
+        "Run": name,
+        "Figures": figures,
+        "Library, s": drawing.cpu,
+        "Command, s": command.cpu,
+        "Command's peak, MB": command.peak_bytes / 1e6,
+        "Page, MB": megabytes,
+        "Target (library)": f"under {most_seconds} s and {MOST_MEGABYTES} MB: {'met' if met else 'missed'}",
+    }
+
+
+def run():
+    yield table([measured(name, *run) for name, run in RUNS.items()])
