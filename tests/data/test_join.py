@@ -99,6 +99,12 @@ def test_a_frames_own_ids_beat_its_row_numbers():
     assert list(read_cohort(matrix, sheet[["label"]], "label").labels) == ["C", "A", "B"]
 
 
+def test_row_numbers_do_not_stand_in_for_ids_that_fail_to_match():
+    sheet = pd.DataFrame({"sample": ["P1", "P2", "P3"], "label": ["A", "B", "C"]})
+    with pytest.raises(FewmarkError, match="No sample"):
+        read_cohort(pd.DataFrame({"g": [0.1, 0.2, 0.3]}, ["1", "2", "3"]), sheet, "label")
+
+
 def test_a_sample_of_text_is_not_taken_for_annotation(save):
     with pytest.raises(FewmarkError, match=r"sample b.*'failed'"):
         read_cohort(save("id,a,b,c\ng1,1,failed,2\ng2,3,failed,4\n"), save("id,label\na,A\nb,B\nc,A\n", "s"), "label")

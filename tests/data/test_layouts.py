@@ -34,10 +34,12 @@ BARE = {
     "interleaved": "ID_REF\tGSM1\tDetection Pval\tGSM2\tDetection Pval\np1\t.25\t<1E-16\t.75\t0.2\np2\t.5\t0\tNA\tNA\n",
     "block": "ID_REF,GSM1,GSM2,GSM2_pval,GSM1_pval\np1,.25,.75,0.2,0\np2,.5,NA,NA,0\n",
     "genome studio": "[Header]\nProject\tx\n[Sample Methylation Profile]\nIndex\tTargetID\tGSM1.AVG_Beta\t"
-    "GSM1.Detection Pval\tGSM2.AVG_Beta\tGSM2.Detection Pval\tMAPINFO\n1\tp1\t.25\t0\t.75\t.2\t9\n2\tp2\t.5\t0\t\t0\t9\n"
+    "GSM1.Detection Pval\tGSM2.AVG_Beta\tGSM2.Detection Pval\tMAPINFO\n1\tp1\t.25\t0\t.75\t.2\t9\n"
+    "2\tp2\t.5\t0\t\t0\t9\n"
     "[Control Probe Profile]\nTargetID\tSignal\nNEGATIVE\t5\n",
     "cbio": "Hugo_Symbol\tEntrez_Gene_Id\tGSM1\tGSM2\np1\t7\t.25\t.75\n\t9\t1\t1\np2\t8\t.5\tNA\n",
-    "two rows": "Hybridization REF\tGSM1\tGSM1\tGSM2\tGSM2\nComposite Element REF\tCount\tBeta_Value\tCount\tBeta_Value\n"
+    "two rows": "Hybridization REF\tGSM1\tGSM1\tGSM2\tGSM2\n"
+    "Composite Element REF\tCount\tBeta_Value\tCount\tBeta_Value\n"
     "p1\t7\t.25\t7\t.75\np2\t8\t.5\t8\tNA\n",
 }
 
@@ -62,6 +64,14 @@ def test_layouts_with_other_columns(save, layout):
 @pytest.mark.parametrize("layout", ["interleaved", "block", "genome studio"])
 def test_detection_p_values_mask_if_asked(save, layout):
     assert_values(read_cohort(save(BARE[layout]), max_detection_p=0.05), VALUES.mask(VALUES == 0.75))
+
+
+def test_samples_named_after_methylation_are_not_signals(save):
+    assert read_cohort(save("id,MGMT_methylated_1,MGMT_unmethylated_1\np1,0.9,0.1\n")).shape == (2, 1)
+
+
+def test_a_last_line_without_an_ending_is_pointed_out(save):
+    assert "not cut off" in " ".join(read_cohort(save("id,a\np1,0.2")).notes)
 
 
 def test_another_quantity_can_be_named(save):
@@ -149,6 +159,7 @@ def test_a_label_never_stays_among_the_features(save):
     ("text", "expected"),
     [
         ("id\tnew\nG-1\t0.5\n", {"new": 0.5}),
+        ("feature\tsample\nG-1\t0.5\n", {"sample": 0.5}),
         ("id\tG-1\nnew\t0.5\n", {"new": 0.5}),
         ('"new"\n"G-1" 0.5\n', {"new": 0.5}),
         ("id,truth,G.1\nnew,A,0.5\n", {"new": 0.5}),
@@ -156,7 +167,7 @@ def test_a_label_never_stays_among_the_features(save):
         ("id,a,b\ntruth,A,B\nG-1,0.5,0.25\n", {"a": 0.5, "b": 0.25}),
         ("id\tnew\n" + "".join(f"x{n}\t1\n" for n in range(900)) + "g-1\t0.5\n", {"new": 0.5}),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_models_features_decide_the_way_round(save, text, expected):
     assert read_cohort(save(text), known_features=["G-1", "G-2"]).to_frame()["G-1"].to_dict() == expected

@@ -12,8 +12,8 @@ from fewmark.data.reading.columns import Hints
 from fewmark.data.reading.files import File, PathLike
 from fewmark.data.reading.gene_sets import gene_set_format, read_ontology
 from fewmark.data.reading.kinds import Kind, kind_of
+from fewmark.data.reading.locating import find_table
 from fewmark.data.reading.profiles import Facts, profile_matrix, profile_sheet
-from fewmark.data.reading.tables import find_table
 
 _DISCOVER = "fewmark discover MATRIX --samples SHEET --label COLUMN --out results"
 

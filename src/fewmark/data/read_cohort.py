@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from fewmark.data.cohort import Cohort
 from fewmark.data.reading.annotation import Annotation, read_annotation
 from fewmark.data.reading.cells import counted, plain
 from fewmark.data.reading.columns import PATIENT, Hints
-from fewmark.data.reading.features import find_features, unwanted_probes
+from fewmark.data.reading.features import find_features, unwanted_probes, without_design_suffix
 from fewmark.data.reading.files import PathLike, cell_text
 from fewmark.data.reading.id_lists import read_ids
 from fewmark.data.reading.join import Match, join
@@ -23,7 +24,7 @@ from fewmark.data.reading.sheets import Sheet, SheetSource, read_sheet
 from fewmark.data.scales import SCALES, Scale, guess_scale
 from fewmark.errors import FewmarkError, some, suggest
 
-MatrixSource = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
+MatrixSource: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
 
 
 def read_cohort(
@@ -44,7 +45,7 @@ def read_cohort(
     quantity: str | None = None,
     cache: bool = True,
 ) -> Cohort:
-    """Read a matrix and join it to its sample sheet by id. `Cohort.notes` says what was matched, repaired and set aside.
+    """Read a matrix and join it to its sample sheet by id. `Cohort.notes` says what was done.
 
     Parameters
     ----------
@@ -68,7 +69,9 @@ def read_cohort(
     named = frozenset(plain(name) for name in (label, *sheet_columns) if name)
     known = frozenset(() if known_features is None else map(str, known_features))
     hints = Hints(named, known, quantity, max_detection_p, cache)
-    wanted = None if features is None else read_ids(features)
+    wanted = (
+        None if features is None else list(without_design_suffix(pd.Index(read_ids(features), dtype=object)).unique())
+    )
     if annotation is not None and not isinstance(annotation, Annotation):
         annotation = read_annotation(annotation)
     matrices, sheet = open_matrices(matrix, samples, samples_in_rows, id_column, hints)
@@ -117,7 +120,8 @@ def describe_samples(
     matrices: list[Matrix], sheet: Sheet | None, id_column: str | None, label: str | None, hints: Hints
 ) -> Samples:
     """Join and check the sheet. With samples in columns this comes before the long read, so mistakes show at once."""
-    source, frame, match, notes = _source(matrices), _own_sheets(matrices, hints), None, []
+    source, frame, match = _source(matrices), _own_sheets(matrices, hints), None
+    notes: list[str] = []
     ids = frame.index
     if sheet is not None:
         for matrix in matrices:

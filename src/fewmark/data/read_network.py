@@ -15,8 +15,9 @@ from fewmark.data.reading.cells import MISSING_VALUES, counted, is_number, plain
 from fewmark.data.reading.files import File, PathLike, cell_text
 from fewmark.data.reading.gene_sets import disease_genes
 from fewmark.data.reading.id_lists import read_ids
+from fewmark.data.reading.locating import find_table
 from fewmark.data.reading.numbers import BadCell, to_floats
-from fewmark.data.reading.tables import Table, find_table
+from fewmark.data.reading.tables import Table
 from fewmark.errors import FewmarkError, some, suggest
 
 BIOGRID_NODES = ("Official Symbol Interactor A", "Official Symbol Interactor B")
@@ -49,8 +50,9 @@ def read_edges(edges: PathLike | pd.DataFrame, *, all_species: bool = False) -> 
     species, human is kept if present, else the commonest; its physical and genetic links both count.
     """
     counts: dict[str, Any] = {}
+    notes: list[str] = []
     if isinstance(edges, pd.DataFrame):
-        source, notes = "the network", []
+        source = "the network"
         chosen = [edges.iloc[:, column] for column in _edge_columns(list(map(str, edges.columns)), source)]
         cells = [pa.chunked_array([_as_text(column)]) for column in chosen]
     else:

@@ -8,7 +8,8 @@ import pandas as pd
 from fewmark.data.reading.cells import MISSING_VALUES, counted, plain
 from fewmark.data.reading.features import without_design_suffix
 from fewmark.data.reading.files import File, PathLike
-from fewmark.data.reading.tables import Table, find_table
+from fewmark.data.reading.locating import find_table
+from fewmark.data.reading.tables import Table
 from fewmark.errors import FewmarkError, some
 
 # In order of preference. Case and punctuation do not matter.

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -86,6 +87,23 @@ class File:
             for line in self.decode(block).removesuffix("\n").split("\n"):
                 yield line.rstrip("\r")
 
+    @cached_property
+    def first_lines(self) -> list[str]:
+        """Enough lines to judge the file by, but few if they are long."""
+        lines, characters = [], 0
+        for line in islice(self.lines(), 300):
+            lines.append(line)
+            if (characters := characters + len(line)) > _HEAD_BYTES and len(lines) > 1:
+                break
+        return lines
+
+    @property
+    def ends_mid_line(self) -> bool:
+        """The only sign that plain text was cut off in its last cell. Editors leave files so too."""
+        with self.path.open("rb") as stream:
+            stream.seek(-1, os.SEEK_END)
+            return self.container == "text" and stream.read().isdigit()
+
     def decode(self, block: bytes) -> str:
         try:
             return block.decode()
@@ -112,7 +130,7 @@ class File:
                     yield stored if plain else pa.CompressedInputStream(stored, self.container), stored
         except UnicodeDecodeError as error:
             raise self._mixed_encoding(error) from None
-        except (OSError, EOFError, isal_zlib.error) as error:
+        except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
             raise FewmarkError(f"{self.name} is cut off or damaged ({error}). Download it again.") from None
 
     @cached_property

@@ -1,10 +1,10 @@
 """Gene sets from GMT, from GAF with its ontology, and from DisGeNET."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ import pandas as pd
 from fewmark.arrays import Array
 from fewmark.data.reading.cells import MISSING_VALUES, counted, is_number, plain
 from fewmark.data.reading.files import File, PathLike
-from fewmark.data.reading.tables import Row, Table, choose_delimiter, find_table, split_rows
+from fewmark.data.reading.locating import choose_delimiter, find_table
+from fewmark.data.reading.tables import Row, Table, split_rows
 from fewmark.errors import FewmarkError, some
 
 _TERM = re.compile(r"[A-Z]+:\d+")
@@ -47,7 +48,8 @@ class Ontology:
 
     def propagate(self, direct: dict[str, set[str]]) -> dict[str, set[str]]:
         """Give each term the genes of all terms below it. Other relations, such as `regulates`, do not count."""
-        parents, sets = defaultdict(list), defaultdict(set)
+        parents = defaultdict(list)
+        sets: dict[str, set[str]] = defaultdict(set)
         for child, parent in self.is_a + self.part_of:
             parents[child].append(parent)
         for term, genes in direct.items():
@@ -62,7 +64,7 @@ class Ontology:
 
 def gene_set_format(file: File) -> str:
     """The format as its first lines show it: OBO, GAF or DisGeNET, and otherwise GMT, which has no mark."""
-    lines = [line for line in islice(file.lines(), 300) if line.strip()]
+    lines = [line for line in file.first_lines if line.strip()]
     if any(line.startswith("format-version:") or line.strip() == "[Term]" for line in lines):
         return "OBO"
     first = next((line.split("\t") for line in lines if not line.startswith("!")), [])
@@ -77,7 +79,7 @@ _DISEASE_COLUMNS = {"diseaseid", "diseasename", "disease"}
 
 def read_gene_sets(paths: PathLike | Iterable[PathLike]) -> GeneSets:
     """Read GMT files, DisGeNET tables, and GAF files, which an OBO file among the paths names and propagates."""
-    files = list(dict.fromkeys(map(File.at, paths if isinstance(paths, list | tuple | set) else _listed(paths))))
+    files = list(dict.fromkeys(map(File.at, [paths] if isinstance(paths, str | os.PathLike) else paths)))
     formats = {file: gene_set_format(file) for file in files}
     ontology = read_ontology([file for file in files if formats[file] == "OBO"])
     if "OBO" in formats.values() and "GAF" not in formats.values():
@@ -96,10 +98,6 @@ def read_gene_sets(paths: PathLike | Iterable[PathLike]) -> GeneSets:
             raise FewmarkError(f"{file.name} holds no gene set. A GMT line has a name, a description, then genes.")
         notes.append(f"Read {counted(len(sets) - before, 'gene set')} from {file.name} ({kind}).")
     return GeneSets(sets, descriptions, origins, tuple(notes))
-
-
-def _listed(paths: PathLike | Iterable[PathLike]) -> Iterable[PathLike]:
-    return paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
 
 
 def _free_name(name: str, qualifiers: tuple[str, ...], taken: dict[str, Array]) -> str:

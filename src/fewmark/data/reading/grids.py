@@ -125,8 +125,10 @@ class TextGrid(Grid):
         if layout.declared_rows not in (None, len(parsed.values)):
             raise FewmarkError(
                 f"Line 2 of {self.source} declares {layout.declared_rows:,} rows, but "
-                f"{counted(len(parsed.values), 'row')} follow. Download it again if it is cut off, or correct that line."
+                f"{counted(len(parsed.values), 'row')} follow. Correct that line, or download it again."
             )
+        if table.file.ends_mid_line:
+            self.notes.append(f"The last line of {self.source} has no line ending. Check that it is not cut off.")
         if limit is not None:
             self.notes.append(f"Values with a detection p-value above {limit:g} were made missing.")
         return parsed

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fewmark.data.reading.annotation import FEATURE_COLUMNS, GENE_COLUMNS
 from fewmark.data.reading.cells import plain
 from fewmark.data.reading.files import File, PathLike, cell_text
-from fewmark.data.reading.tables import find_table
+from fewmark.data.reading.locating import find_table
 from fewmark.errors import FewmarkError
 
 _FILE_NAME = re.compile(r"(?i)\.(txt|[ct]sv|tab|gz|xlsx?|list|lst|grp|ids|dat|json|parquet)$|^[.~]*[/\\]|^\w:\\")

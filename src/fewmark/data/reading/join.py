@@ -109,17 +109,22 @@ def best_matches(ids: Sequence[str], sheet: Sheet, id_column: str | None, not_id
     }
     matches = [match_column(ids, name, cells, repair=False) for name, cells in likely.items()]
     complete = [match for match in matches if len(match.partners) == len(ids)]
-    if all(sheet.is_row_numbers(match.column) for match in complete if match.column in sheet.frame):
+    if all(sheet.is_row_numbers(match.column) for match in complete):
         matches = [match_column(ids, name, cells) for name, cells in likely.items()]
     enough = min(len(ids), len(sheet.frame)) / 2
     matches = [
         m for m in matches if m.column == usual or len(m.partners) >= enough or not "".join(m.partners).isdigit()
     ]
-    # Row numbers match numeric ids by accident, so they count only where the sheet's own ids match nothing.
-    if any(match.partners for match in matches if match.column == usual):
-        matches = [
-            m for m in matches if m.column == usual or m.column not in sheet.frame or not sheet.is_row_numbers(m.column)
-        ]
+    # Row numbers match numeric ids by accident, so they count only where the sheet has no better ids.
+    usual_fits = any(match.partners for match in matches if match.column == usual)
+    has_own_ids = usual is not None and plain(usual) not in not_ids and sheet.frame[usual].is_unique
+    matches = [
+        match
+        for match in matches
+        if match.column == usual
+        or not sheet.is_row_numbers(match.column)
+        or not (usual_fits or (has_own_ids and match.n_exact < len(ids)))
+    ]
     most = max((len(match.partners), len(match.unclear)) for match in matches)
     best = [match for match in matches if (len(match.partners), len(match.unclear)) == most]
     return sorted(best, key=lambda match: (match.column != usual, -match.n_exact))
@@ -144,6 +149,10 @@ def join(
     frame = frame.loc[ids[ids.isin(rows)]]
     if match.n_exact == len(rows) and not PATIENT.fullmatch(plain(match.column)) and match.column != label:
         frame = frame.drop(columns=match.column, errors="ignore")
+    frame = frame.drop(
+        columns=[name for name in ("index", "column 1") if name != label and sheet.is_row_numbers(name)],
+        errors="ignore",
+    )
     return frame, match, _join_notes(ids, source, sheet, match, rows)
 
 
@@ -204,7 +213,7 @@ def _merge_repeats(sheet: Sheet, match: Match, rows: dict[str, list[int]], label
         differing = [name for name, cells in sheet.frame.iloc[found].items() if cells.nunique() > 1]
         if label and plain(label) in map(plain, differing):
             raise FewmarkError(
-                f"The rows of {sample} in {sheet.source} disagree on '{label}'. If one is a reference channel, delete it."
+                f"The rows of {sample} in {sheet.source} disagree on '{label}'. Delete any row of a reference."
             )
         frame.loc[found[0], differing] = ""
     return frame

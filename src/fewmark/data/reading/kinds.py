@@ -1,8 +1,6 @@
 """What kind of file this is, judged from its start."""
 
-from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
 from typing import Literal
 
 import pandas as pd
@@ -15,8 +13,9 @@ from fewmark.data.reading.columns import SAMPLE_ID, Hints
 from fewmark.data.reading.features import FEATURE_LIKE, matching
 from fewmark.data.reading.files import File
 from fewmark.data.reading.gene_sets import gene_set_format
+from fewmark.data.reading.locating import find_table
 from fewmark.data.reading.sheets import is_cls, sheet_format
-from fewmark.data.reading.tables import Table, find_table
+from fewmark.data.reading.tables import Table
 from fewmark.data.reading.typed import ParquetGrid
 from fewmark.errors import FewmarkError
 
@@ -44,12 +43,12 @@ def _is_parquet_sheet(file: File) -> bool:
 
 def _is_gmt(file: File) -> bool:
     """GMT has no mark, but its lines hold words and differ in length."""
-    rows = [line.rstrip().split("\t") for line in islice(file.lines(), 50) if line.strip()]
+    rows = [line.rstrip().split("\t") for line in file.first_lines[:50] if line.strip()]
     if not rows or any(
         len(row) < 3 or row[0].startswith(("#", "!")) or any(map(is_fraction, row[2:9])) for row in rows
     ):
         return False
-    return ".gmt" in file.name.lower() or (len(Counter(map(len, rows))) > max(2, len(rows) / 4))
+    return ".gmt" in file.name.lower() or (len(set(map(len, rows))) > max(2, len(rows) / 4))
 
 
 def _by_marks(table: Table) -> Kind | None:

@@ -86,7 +86,7 @@ def _geo(table: Table, hints: Hints) -> Layout | None:
     """A series matrix or a DataSet SOFT file: a GSM column for each sample, described above the table."""
     if table.opening == "!platform_table_begin":
         raise FewmarkError(
-            f"{table.file.name} holds a platform's probes, which --annotation takes. For values, download the series matrix."
+            f"{table.file.name} holds a platform's probes, for --annotation. The values are in the series matrix."
         )
     if table.opening not in geo.FORMATS:
         return None
@@ -175,14 +175,17 @@ def _plain(table: Table, hints: Hints) -> Layout:
     skipped = {ids, *p_values, *signals}
     skipped |= {column for column in range(ids or 0) if are_row_numbers(header[column], list(table.peeked(column)))}
     candidates = [column for column, name in enumerate(header) if column not in skipped and not hints.is_no_value(name)]
+    if not candidates and len(header) == 2 and ids == 0 and not p_values:  # one sample, headed "sample" or "patient"
+        candidates = [1] if hints.known_features else []
     n_annotations = len(list(takewhile(lambda row: _describes_samples(row, candidates, hints), table.peek[:-1])))
     body = table.without_rows(0 if n_annotations == len(table.peek) - 1 > 2 else n_annotations)
     values = [column for column in candidates if _holds_values(body, column, hints)]
     texts = sorted(set(range(len(header))) - skipped - set(values))
     if signals and len(values) < len(signals) / 2:
         raise FewmarkError(
-            f"{table.file.name} holds methylated and unmethylated signal intensities ({some(_columns(table, signals), 2)}), "
-            "not one value for each sample. Use the study's processed table of betas, or compute M / (M + U + 100)."
+            f"{table.file.name} holds methylated and unmethylated signal intensities "
+            f"({some(_columns(table, signals), 2)}), not one value for each sample. "
+            "Use the study's processed table of betas, or compute M / (M + U + 100)."
         )
     names = _columns(table, values)
     if (p_values or signals) and all(map(_BETA_SUFFIX.search, names)):
@@ -217,7 +220,9 @@ def _signals(table: Table) -> list[int]:
     either = [
         column for column, name in enumerate(table.header) if _METHYLATED.search(name) or _UNMETHYLATED.search(name)
     ]
-    return either if len(either) == 2 * unmethylated else []
+    # Samples may be named after a methylation status, but only intensities run into the hundreds.
+    bright = any(re.match(r"\d{3}", cell) for column in either[:20] for cell in table.peeked(column))
+    return either if len(either) == 2 * unmethylated and bright else []
 
 
 def _refuse_other_tables(table: Table) -> None:

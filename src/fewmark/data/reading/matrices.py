@@ -16,8 +16,8 @@ from fewmark.data.reading.files import File, PathLike
 from fewmark.data.reading.grids import Grid, TextGrid
 from fewmark.data.reading.join import best_matches
 from fewmark.data.reading.layouts import describe
+from fewmark.data.reading.locating import find_table
 from fewmark.data.reading.sheets import Sheet
-from fewmark.data.reading.tables import find_table
 from fewmark.data.reading.typed import AnnDataGrid, FrameGrid, ParquetGrid
 from fewmark.errors import FewmarkError, some
 

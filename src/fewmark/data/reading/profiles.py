@@ -16,9 +16,9 @@ from fewmark.data.reading.columns import PATIENT, Hints
 from fewmark.data.reading.files import File, PathLike
 from fewmark.data.reading.grids import TextGrid
 from fewmark.data.reading.labels import blank_missing, find_column, no_such_label, tidy_labels
+from fewmark.data.reading.locating import find_table
 from fewmark.data.reading.matrices import Matrix
 from fewmark.data.reading.sheets import CHIP_COLUMNS, Sheet, read_sheet
-from fewmark.data.reading.tables import find_table
 from fewmark.errors import FewmarkError, some
 
 Facts = dict[str, Any]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -12,11 +12,12 @@ from fewmark.data.reading.cells import plain
 from fewmark.data.reading.columns import SAMPLE_ID, Hints, are_row_numbers
 from fewmark.data.reading.files import File, PathLike
 from fewmark.data.reading.layouts import describe
-from fewmark.data.reading.tables import Table, find_table
+from fewmark.data.reading.locating import find_table
+from fewmark.data.reading.tables import Table
 from fewmark.data.reading.typed import AnnDataGrid, refusing_damage, text_frame
 from fewmark.errors import FewmarkError, some
 
-SheetSource = PathLike | pd.DataFrame | pd.Series | Sequence[PathLike]
+SheetSource: TypeAlias = PathLike | pd.DataFrame | pd.Series | Sequence[PathLike]
 _MOST_BYTES = 500_000_000
 CHIP_COLUMNS = ("sentrixid", "sentrixbarcode", "sentrixbarcodea", "slide")
 _POSITION = ("sentrixposition", "sentrixpositiona", "array")
@@ -41,7 +42,7 @@ class Sheet:
         return next((name for name in named + usable if self.frame[name].is_unique), (named + usable)[0])
 
     def is_row_numbers(self, name: str) -> bool:
-        return are_row_numbers("" if name == "column 1" else name, self.frame[name])
+        return name in self.frame and are_row_numbers("" if name == "column 1" else name, self.frame[name])
 
     def find(self, names: Sequence[str]) -> str | None:
         return next((column for name in names for column in self.frame if plain(column) == name), None)
@@ -112,12 +113,12 @@ def sheet_format(table: Table) -> str:
 
 
 def is_cls(file: File) -> bool:
-    start = [line.strip() for line in islice(file.lines(), 2)]
+    start = [line.strip() for line in file.first_lines[:2]]
     return len(start) == 2 and re.fullmatch(r"\d+\s+\d+\s+1", start[0]) is not None and start[1].startswith("#")
 
 
 def _cls(file: File) -> Sheet:
-    """Labels are the names of line 2, or numbers from 0 into them, or other words that take them in order of appearance."""
+    """Labels are the names of line 2, numbers from 0 into them, or other words that take them in turn."""
     sizes, named, *rest = file.lines()
     n_samples, n_classes, _ = map(int, sizes.split())
     names, labels = named.strip().lstrip("#").split(), " ".join(rest).split()

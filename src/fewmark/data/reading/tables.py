@@ -1,9 +1,8 @@
-"""Where the table lies in a file, and its rows. Every tabular format is read through this."""
+"""A table and its rows. Every tabular format is read through this."""
 
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,15 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from fewmark.data.reading.cells import MISSING_VALUES, counted, is_fraction, is_number, plain
+from fewmark.data.reading.cells import MISSING_VALUES, counted, plain
 from fewmark.data.reading.files import File
 from fewmark.errors import FewmarkError
 
 BLOCK_BYTES = 16 << 20
-_OPENING = re.compile(r"!(series_matrix|dataset|platform)_table_begin|\[(\w*Data|Assay|Sample \w+ Profile)\]", re.I)
-_COMMENTS = ("#", "!", "^")
-_PADDING = ' \t,;"\xa0'
-_PEEK_LINES, _PEEK_CHARACTERS, _DELIMITER_LINES = 500, 200_000, 40
+_SPACED_QUOTE = re.compile(rb'" +[\t,;|\n]|" +$')  # backwards, so that the search can skip to each quote
 
 
 class Row(NamedTuple):
@@ -63,9 +59,11 @@ class Table:
 
     @property
     def line_bytes(self) -> float:
-        """The usual length of a row, judged from the first."""
+        """The usual length of a row, judged from the first; rather too long than too short."""
         sampled = self.peek[:: max(1, len(self.peek) // 20)]
-        return max(1.0, sum(sum(map(len, row.cells)) + len(row.cells) for row in sampled) / max(1, len(sampled)))
+        first = sum(sum(map(len, row.cells)) + len(row.cells) for row in sampled) / max(1, len(sampled))
+        later = self.file.first_lines[self.start :]
+        return max(1.0, first, sum(map(len, later)) / max(1, len(later)))
 
     def column(self, *names: str) -> int | None:
         """The column with the first of these names that occurs, ignoring case and punctuation."""
@@ -138,11 +136,11 @@ class Table:
         """The row at the header's width, or a refusal if it is ragged."""
         (line, cells), width = row, len(self.header)
         if any(cells[width:]) or (len(cells) < width and not pad):
-            found = _extent(cells) if len(cells) > width else len(cells)
+            found = filled_width(cells) if len(cells) > width else len(cells)
             cause = "The file may be cut off" if found < width else "A cell may hold the separator without quotes"
             raise FewmarkError(
-                f"Line {line:,} of {self.file.name} ('{cells[0][:40]}') has {counted(found, 'cell')}, but the header on "
-                f"line {self.header_line:,} has {width:,}. {cause}. Mend that line, or download the file again."
+                f"Line {line:,} of {self.file.name} ('{cells[0][:40]}') has {counted(found, 'cell')}, but the header "
+                f"on line {self.header_line:,} has {width:,}. {cause}. Mend that line, or download the file again."
             )
         return Row(line, cells[:width] + [""] * (width - len(cells)))
 
@@ -171,7 +169,7 @@ class Table:
 
 def needs_care(block: Block) -> bool:
     """Whether pyarrow would misread it: a quote after a space is no quote to pyarrow."""
-    return b'"' in block.data and re.search(rb'(?m)(^|[\t,;|]) +"', block.data) is not None
+    return b'"' in block.data and b' "' in block.data and _SPACED_QUOTE.search(block.data[::-1]) is not None
 
 
 def trimmed(cells: pa.ChunkedArray) -> pa.Array:
@@ -213,107 +211,7 @@ def _swallows_rows(cell: str, delimiter: str, width: int) -> bool:
     return bool(later) and all(line.count(delimiter) >= max(1, width - 1) for line in later[:3])
 
 
-def find_table(file: File) -> Table:
-    """The table of a file, under whatever comments, titles and blocks come first."""
-    lines, first, opening = _read_start(file)
-    body = [line for line in lines[first:] if line.strip(_PADDING)]
-    if not body:
-        raise FewmarkError(f"{file.name} holds no table: it is empty, or cut off before its header.")
-    delimiter = "\t" if file.container == "workbook" else choose_delimiter(body[:_DELIMITER_LINES])
-    rows = list(split_rows((f"{line}\n" for line in lines[first:]), delimiter, first + 1, file.name))
-    commented = None if opening else _commented_header(lines[:first], rows[0], delimiter)
-    rows = [commented, *rows] if commented else rows[0 if opening[:1] == "!" else _count_titles(rows) :]
-    (line, header), peek = rows[0], rows[1:]
-    if _is_short(header, peek):
-        header = ["", *header]
-    start = peek[0].line if peek else line + 1
-    return Table(
-        file, lines[: line - 1], opening, delimiter, header[: _extent(header)], line, start, peek, bool(commented)
-    )
-
-
-def _read_start(file: File) -> tuple[list[str], int, str]:
-    """The first lines, how many of them are surely above the table, and the marker that opens it."""
-    lines: list[str] = []
-    first, opening, characters, in_sections = 0, "", 0, False
-    for line in file.lines():
-        bare = line.strip(_PADDING)
-        if opening and bare.startswith(opening[0]) and (opening[0] == "!" or bare.endswith("]")):
-            break
-        lines.append(line)
-        in_sections = not opening and (in_sections or bare.casefold() in ("[header]", "[heading]"))
-        gct_sizes = len(lines) == 2 and lines[0].lstrip(_PADDING).startswith("#1.")
-        if not opening and _OPENING.fullmatch(bare):
-            first, opening, characters = len(lines), bare.casefold(), 0
-        elif first == len(lines) - 1 and (not bare or gct_sizes or (_is_comment(line) and not opening)):
-            first += 1
-        else:
-            characters += len(line)
-        enough = len(lines) - first >= _PEEK_LINES or (characters > _PEEK_CHARACTERS and len(lines) - first > 5)
-        if enough and not in_sections:
-            break
-    return lines, first, opening
-
-
-def _is_comment(line: str) -> bool:
-    return line.lstrip(' "').startswith(_COMMENTS)
-
-
-def choose_delimiter(lines: Sequence[str]) -> str:
-    """Tabs if most lines have them; else the separator that gives the most lines the same number of cells."""
-
-    def agreement(delimiter: str) -> float:
-        widths = [line.count(delimiter) for line in unquoted]
-        usual = Counter(widths).most_common(1)[0][0]
-        alike = sum(width > 0 and abs(width - usual) <= 1 for width in widths)
-        return (alike + sum(map(bool, widths))) / (2 * len(widths))
-
-    unquoted = [re.sub(r'"[^"]*"', "q", line) for line in lines]
-    if 2 * sum("\t" in line for line in unquoted) >= len(lines):
-        return "\t"
-    best = max(";,|", key=agreement)
-    unquoted = [line.strip() for line in unquoted]
-    if agreement(best) > 0.5 or any(best in line for line in unquoted[:1]):
-        return best
-    return " " if agreement(" ") >= 0.5 else "\t"
-
-
-def _commented_header(above: list[str], first_row: Row, delimiter: str) -> Row | None:
-    """The header, where it is written as a comment: the only comment as wide as the table, and the last."""
-    comments = [Row(number, next(csv.reader([line], delimiter=delimiter))) for number, line in _hashed(above)]
-    fitting = [row for row in comments if 1 < _extent(row.cells) == _extent(first_row.cells)]
-    if len(fitting) != 1 or fitting[0] != comments[-1]:
-        return None
-    line, cells = fitting[0]
-    cells = [cells[0].strip().lstrip("#").strip(), *(cell.strip() for cell in cells[1:])]
-    names_ids = plain(cells[0]) in ("", "id", "sample", "sampleid", "samplename", "gene", "gene1", "genea", "node1")
-    return Row(line, cells) if names_ids or any(map(is_number, first_row.cells)) else None
-
-
-def _hashed(lines: list[str]) -> list[tuple[int, str]]:
-    return [(n, line.replace("\r", "")) for n, line in enumerate(lines, 1) if line.lstrip(' "').startswith("#")]
-
-
-def _count_titles(rows: list[Row]) -> int:
-    """How many rows at the top are too narrow to be the header."""
-    width = max(_extent(row.cells) for row in rows[:_DELIMITER_LINES])
-    for position, row in enumerate(rows[:-1]):
-        extent, below = _extent(row.cells), rows[position + 1].cells
-        heads_values = extent == width - 1 and all(map(is_number, below[1:width])) and _extent(below) == width
-        narrow = 2 * extent <= width and not any(map(is_fraction, below))
-        ragged_below = width > extent > 1 and sum(_extent(other.cells) > extent for other in rows) * 2 < len(rows)
-        if heads_values or ragged_below or not narrow:
-            return position
-    return 0
-
-
-def _is_short(header: list[str], rows: list[Row]) -> bool:
-    """Whether the header lacks the corner cell, as R's write.table leaves it."""
-    longer = [row.cells for row in rows if len(row.cells) == len(header) + 1]
-    return 2 * len(longer) > len(rows) and any(_extent(cells) == _extent(header) + 1 for cells in longer)
-
-
-def _extent(cells: list[str]) -> int:
+def filled_width(cells: list[str]) -> int:
     """The number of cells up to the last that is filled."""
     return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell), 0)
 
