@@ -35,9 +35,9 @@ def run():
         [
             command("stack, HumanNet: 17,247 genes, 371,501 edges", *files, seconds=15, gigabytes=1),
             command("walk, HumanNet", *files, "--method", "walk"),
-            command("relm with elm, rsvm and rann beside it, HumanNet", *files, "--method", "relm", seconds=60),
             simulated(2000, 60_000),
             simulated(20_000, 600_000),
             simulated(20_000, 6_000_000, seconds=180, gigabytes=4),
+            command("relm with elm, rsvm and rann beside it, HumanNet", *files, "--method", "relm", seconds=60),
         ]
     )

@@ -66,7 +66,8 @@ def test_order_units_repeated_edges_self_loops_and_threads_change_nothing(result
 
 def test_a_cluster_gives_the_same_ranking(results):
     distributed = pytest.importorskip("distributed")
-    with distributed.Client(processes=False, n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
+    local = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.Client(processes=False, n_workers=1, threads_per_worker=2, **local) as client:
         pd.testing.assert_frame_equal(prioritize(EDGES, KNOWN, scheduler=client).genes, results.genes)
 
 
