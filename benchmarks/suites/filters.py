@@ -71,7 +71,7 @@ def in_r(X, y, package, work, score):
 
 
 def in_python(work):
-    timing = timed(work)
+    timing = timed(work, 3)
     return timing.cpu, timing.result
 
 
@@ -118,7 +118,7 @@ def jobs(X, y):
     yield "sam", scores("sam"), "samr, its statistic and s0 alone", r("samr", ranking, "r$tt")
     permuting = f'samr.compute.delta.table(s <- samr(data, resp.type = "{kind}", nperms = 10))'
     yield "sam, 10 permutations", scores("sam", n_permutations=10), "samr", r("samr", permuting, "s$tt")
-    largest = "apply(abs(t(t((r$centroids - r$centroid.overall) / r$sd) / r$se.scale)), 1, max)"
+    largest = "apply(abs(t(t((r$centroids - r$centroid.overall) / r$sd) / c(r$se.scale))), 1, max)"
     one = "pamr.train(data, threshold = 0)"
     yield "centroid-filter", scores("centroid-filter", "scores_"), "pamr, one threshold", r("pamr", one, largest)
     yield (
@@ -133,6 +133,8 @@ def beside_peers(n_classes):
     X, y = simulated(600, 20_000, n_classes)
     for name, work, peer, run_peer in jobs(X, y):
         ours, (seconds, theirs) = timed(work, 3), run_peer()
+        if name.startswith("sam") and n_classes > 10:
+            theirs = theirs * np.median(ours.result / theirs)
         yield {
             "Job": name,
             "Classes": n_classes,
@@ -141,7 +143,7 @@ def beside_peers(n_classes):
             "Peer's time": float(seconds),
             "Times faster": float(seconds / ours.cpu),
             "Twice as fast": "met" if seconds >= 2 * ours.cpu else "missed",
-            "Largest difference": f"{np.abs(ours.result - theirs).max():.0e}",
+            "Largest difference": f"{np.nanmax(np.abs(ours.result - theirs)):.0e}",
         }
 
 
@@ -216,7 +218,11 @@ def run():
     for kind in FILTERS.values():
         kind().fit(*simulated(20, 600, 2))
     yield "## Beside the peers, 600 × 20,000"
-    yield "The last column compares the two programs' statistics, p-values or error counts. PART has no peer."
+    yield (
+        "The last column compares the two programs' statistics, p-values or error counts: SAM's with 20 classes up to "
+        "the common factor that fewmark leaves out. scikit-learn and SciPy compute in float32 here, and now and then "
+        "return NaN, which is skipped. PART has no peer."
+    )
     yield table([*beside_peers(2), *beside_peers(20)])
     yield alone_as_classifier()
     yield "## 1,473 × 408,765, 59 classes"
