@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fewmark.data.cohort import Cohort
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
@@ -32,3 +34,15 @@ def planted(sizes=(20, 20, 20), n_features=30, shift=3.0, seed=0):
     X[np.arange(len(codes)), 2 * codes] += shift
     X[np.arange(len(codes)), 2 * codes + 1] -= shift
     return X.astype(np.float32), np.array([f"class{code:02d}" for code in codes], object)
+
+
+def cohort_of(X, y, scale=None, **columns):
+    """A cohort with samples s000... and features f0..., whose sheet has `label` and any further columns."""
+    samples = pd.DataFrame({"label": y, **columns}, index=[f"s{row:03d}" for row in range(len(X))]).astype(str)
+    return Cohort.of(X, pd.Index([f"f{column}" for column in range(X.shape[1])]), samples, scale=scale, label="label")
+
+
+def quickened(step, **wanted):
+    """The step with fewer trees, rounds and bags, where it has such parameters."""
+    wanted = {"n_estimators": 20, "n_projections": 30, "n_epochs": 50, "n_models": 3, **wanted}
+    return step.set_params(**{key: value for key, value in wanted.items() if key in step.get_params()})

@@ -20,3 +20,8 @@ def suggest(wrong: str, choices: Iterable[object]) -> str:
     names = [str(choice) for choice in choices]
     near = get_close_matches(wrong, names, n=1)
     return f"Did you mean '{near[0]}'?" if near else f"Choose from: {some(names, 20)}."
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Such as "1 sample" or "1,473 samples"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -8,18 +8,14 @@ from fewmark.data.view import View
 from fewmark.steps.base import Classifier, Sampler, StagedClassifier
 from fewmark.steps.registry import BUILT_IN, step_class
 from fewmark.study import storage
-from tests.support import planted
+from tests.support import planted, quickened
 
 ESTIMATORS = [name for name, path in BUILT_IN.items() if not path.startswith("explain.")]
-# Fewer trees, rounds and bags than the defaults, for whichever steps have these parameters.
-QUICK = {"n_estimators": 20, "n_projections": 30, "n_permutations": 3, "n_epochs": 50, "n_models": 3}
 every_step = pytest.mark.parametrize("name", ESTIMATORS)
 
 
 def make(name, **wanted):
-    step = step_class(name)()
-    wanted = {**QUICK, "random_state": 0, **wanted}
-    return step.set_params(**{key: value for key, value in wanted.items() if key in step.get_params()})
+    return quickened(step_class(name)(), n_permutations=3, random_state=0, **wanted)
 
 
 def answer(step, X, y):

@@ -37,6 +37,14 @@ class Results(saved.Results):
             raise FewmarkError("These results hold no model.")
         return Signature.load(self.folder / MODEL)
 
+    def all_models(self) -> dict[str, "Signature"]:
+        """The chosen model and every candidate's, by file name."""
+        if self.models or self.folder is None:
+            return dict(self.models)
+        from fewmark.study.signature import Signature
+
+        return {name: Signature.load(self.folder / name) for name in self.summary["models"]}
+
     def save(self, out: str | Path) -> None:
         """Write the tables, models and report to a new or empty folder."""
         with claim(Path(out)) as folder:
@@ -48,7 +56,7 @@ class Results(saved.Results):
     def write_with_report(self, folder: Path) -> None:
         from fewmark.report.page import write_report
 
-        savable = {name: model for name, model in self.models.items() if model.can_save}
+        savable = {name: model for name, model in self.all_models().items() if model.can_save}
         saved.Results(self.summary, self.tables, savable).write(folder)
         write_report(saved.Results.read(folder), folder)
 

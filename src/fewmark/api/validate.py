@@ -86,5 +86,5 @@ def _models(source: str | Path | Signature | Results) -> tuple[Signature, dict[s
     if not isinstance(source, Results) and not Path(source).is_dir():
         return load(source), {}
     results = source if isinstance(source, Results) else Results.read(source)
-    models = dict(results.models) or {name: load(Path(str(results.folder), name)) for name in results.summary["models"]}
+    models = results.all_models()
     return results.model, {Path(name).stem: model for name, model in models.items() if name != saved.MODEL}

@@ -35,8 +35,7 @@ def _common(
 
 for _name in COMMANDS:
     _module = "discover" if _name == "compare" else _name
-    if os.path.exists(f"{os.path.dirname(__file__)}/{_module}.py"):  # TEMPORARY
-        app.command(_name)(getattr(import_module(f"fewmark.cli.{_module}"), _name))
+    app.command(_name)(getattr(import_module(f"fewmark.cli.{_module}"), _name))
 
 
 def main() -> None:

@@ -33,8 +33,12 @@ class View:
         by_feature = values.T
 
         def read(columns: Indices) -> Floats:
-            block = by_feature[columns]
-            block = block if rows is None else block.take(rows, axis=1)
+            if rows is None:
+                block = by_feature[columns]
+            else:  # a run of columns needs no first copy, and "wrap" is the mode that skips bounds checks
+                is_run = len(columns) > 1 and bool((np.diff(columns) == 1).all())
+                block = by_feature[columns[0] : columns[-1] + 1] if is_run else by_feature[columns]
+                block = block.take(rows, axis=1, mode="wrap")
             return np.ascontiguousarray(block, np.float32).T
 
         shape = (len(values if rows is None else rows), values.shape[1])

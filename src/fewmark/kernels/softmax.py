@@ -23,9 +23,15 @@ def principal_axes(X: Floats) -> tuple[Floats, Floats]:
     if X.shape[1] <= len(X):
         values, axes = np.linalg.eigh((X.T @ X).astype(np.float64))
         return np.maximum(values, 0), axes.astype(np.float32)
+    values, mixtures = _row_mixtures(X)
+    return values, X.T @ mixtures
+
+
+def _row_mixtures(X: Floats) -> tuple[Floats, Floats]:
+    """For a wide X: the eigenvalues of XᵀX that are not zero, and its eigenvectors as mixtures of the rows."""
     values, vectors = np.linalg.eigh((X @ X.T).astype(np.float64))
     kept = values > 1e-6 * values[-1]
-    return values[kept], X.T @ (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
+    return values[kept], (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
 
 
 def fit_softmax(
@@ -37,12 +43,27 @@ def fit_softmax(
     axes of X, each scaled by its expected curvature, which takes a fraction of the iterations.
     """
     weights = balanced_weights(y).astype(np.float32)
-    centre = weights @ X / len(X)
-    X = np.asarray(X - centre, np.float32)
-    values, axes = principal_axes(X * np.sqrt(weights)[:, None])
+    centre, roots = weights @ X / len(X), np.sqrt(weights)[:, None]
+    weighted = np.asarray(X - centre, np.float32) * roots
+    if X.shape[1] <= len(X):
+        values, axes = principal_axes(weighted)
+        solution = _fit_on_axes(weighted @ axes / roots, values, y, n_classes, penalty, offset)
+        coefficients = solution[:, :-1] @ axes.T
+    else:  # the axes themselves would be as large as X
+        values, mixtures = _row_mixtures(weighted)
+        solution = _fit_on_axes(mixtures * values / roots, values, y, n_classes, penalty, offset)
+        coefficients = ((solution[:, :-1] @ mixtures.T).astype(np.float32) @ weighted).astype(np.float64)
+    return coefficients, solution[:, -1] - coefficients @ centre
+
+
+def _fit_on_axes(
+    X: Floats, values: Floats, y: Indices, n_classes: int, penalty: float, offset: Floats | None
+) -> Floats:
+    """Classes × (weights, intercept) for uncorrelated columns whose weighted sums of squares are `values`."""
+    weights = balanced_weights(y).astype(np.float32)
     penalties = np.r_[np.full(len(values), penalty), 0 if offset is None else penalty]
     scales = (penalties + 0.1 / n_classes * np.r_[values, len(X)]) ** -0.5
-    design = np.ascontiguousarray((np.c_[X @ axes, np.ones(len(X))] * scales).T, np.float32)
+    design = np.ascontiguousarray((np.c_[X, np.ones(len(X))] * scales).T, np.float32)
     penalties *= scales**2
     own_class = y, np.arange(len(y))
 
@@ -63,6 +84,4 @@ def fit_softmax(
 
     options = {"maxiter": 300, "maxcor": 6, "ftol": 1e-6, "gtol": 1e-3}
     best = minimize(loss, np.zeros(n_classes * len(design)), jac=True, method="L-BFGS-B", options=options)
-    solution = best.x.reshape(n_classes, -1) * scales
-    coefficients = solution[:, :-1] @ axes.T
-    return coefficients, solution[:, -1] - coefficients @ centre
+    return best.x.reshape(n_classes, -1) * scales

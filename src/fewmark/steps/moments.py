@@ -70,5 +70,5 @@ def most_variable(X: View, count: int) -> Indices:
     """The columns of highest variance, in their order in X."""
     if X.shape[1] <= count:
         return np.arange(X.shape[1])
-    variances = np.concatenate([block.var(axis=0) for _, block in X.blocks()])
-    return np.sort(best_first(variances)[:count])
+    squares = np.concatenate([moments.squares[0] for _, moments in moments_by_block(X, np.zeros(X.shape[0], np.intp))])
+    return np.sort(best_first(squares)[:count])

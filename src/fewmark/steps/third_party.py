@@ -39,7 +39,7 @@ def _importances(fitted: Any) -> Floats:
         return _importances(fitted.estimator_) if hasattr(fitted, "threshold_") else fitted.get_support().astype(float)
     raise FewmarkError(
         f"{type(fitted).__name__} cannot rank features: it has no scores_, feature_importances_, coef_, ranking_ "
-        "or get_support(). To change values instead, subclass fewmark.Transform."
+        "or get_support()."
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Indices
+from fewmark.errors import counted
 from fewmark.study.batch import BLANK, batch_audit
 from fewmark.study.duplicates import repeat_positions
 from fewmark.study.findings import Findings
@@ -42,16 +43,14 @@ def _repeats(outcome: Outcome) -> Findings:
     if design.settings.fold_column:
         folds = design.cohort.column(design.settings.fold_column).to_numpy()
         if split := np.count_nonzero(folds[pairs[:, 0]] != folds[pairs[:, 1]]):
-            warnings.append(
-                f"Your folds part {split} pairs of samples that look like one patient's, which inflates the score."
-            )
+            warnings.append(f"Your folds part samples that look like one patient's ({counted(split, 'pair')}): a leak.")
     elif len(undeclared):
         warnings.append(
-            f"{len(undeclared)} pairs of samples look like one patient's (repeats.tsv), and were kept in one fold. "
+            f"Samples that look like one patient's were kept in one fold ({counted(len(undeclared), 'pair')}). "
             "Others may have gone unseen: if the sheet has a patient column, name it with --group."
         )
     if mixed := np.count_nonzero(design.y[pairs[:, 0]] != design.y[pairs[:, 1]]):
-        warnings.append(f"{mixed} pairs of samples that look like one patient's have different labels (repeats.tsv).")
+        warnings.append(f"Samples that look like one patient's have different labels ({counted(mixed, 'pair')}).")
     facts = {"n_pairs": len(design.repeats), "kept_in_one_fold": not design.settings.fold_column}
     return Findings({"repeats": facts}, {"repeats": design.repeats} if len(design.repeats) else {}, warnings)
 

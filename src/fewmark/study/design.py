@@ -161,7 +161,7 @@ def _check_declared_groups(cohort: Cohort, settings: Settings) -> None:
     counts = pd.Series(sides).groupby(cohort.column(settings.group).to_numpy()).nunique()
     if (counts > 1).any():
         raise FewmarkError(
-            f"{option} puts samples of one '{settings.group}' on both sides of a split: {some(counts.index[counts > 1])}. "
+            f"{option} parts the samples of one '{settings.group}': {some(counts.index[counts > 1])}. "
             "That would inflate the score. Give all samples of a group the same value."
         )
 

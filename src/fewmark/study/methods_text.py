@@ -73,7 +73,7 @@ def methods_facts(outcome: Outcome, explained: Iterable[NamedStep]) -> dict[str,
         f"Probabilities were calibrated on inner held-out scores ({signature.calibration.method}) under equal class "
         f"priors; a sample was declined below a confidence of {signature.min_confidence:g}, when unlike its predicted "
         "class on the panel, or with under half of the markers measured.",
-        f"Performance was estimated by {validation_scheme(outcome)}; every step above was fitted on training rows only.",
+        f"Performance was estimated by {validation_scheme(outcome)}; every step above saw training rows only.",
         f"The final model, with {len(signature.panel)} markers, was fitted on all {samples:,} training samples.",
     ]
     if explained := list(explained):

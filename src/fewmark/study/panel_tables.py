@@ -45,14 +45,12 @@ def panel_findings(outcome: Outcome) -> Findings:
     }
     warnings = []
     if not len(panel):
-        warnings.append(
-            f"No marker was found within a size of {size}. The model gives every class the same probability."
-        )
+        warnings.append("No marker was found. The model gives every class the same probability.")
     elif arm.recipe.sizes.fixed and len(panel) != size:
         warnings.append(f"The panel has {len(panel)} markers: the recipe has no panel of exactly {size}.")
     if cap_binds:
         warnings.append(
-            f"The panel is at or near its cap of {arm.grid[-1]} markers. A higher --max-panel-size may do better."
+            f"The panel is near its cap of {arm.grid[-1]} markers. A higher --max-panel-size may do better."
         )
     if len(panel) and panel["stability"].mean() < _UNSTABLE:
         warnings.append(

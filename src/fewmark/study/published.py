@@ -1,4 +1,4 @@
-"""The papers' ways of scoring, which let held-out samples shape the model. Shown for contrast, never as the headline."""
+"""The papers' ways of scoring, which let held-out samples shape the model. For contrast, never the headline."""
 
 from dataclasses import replace
 

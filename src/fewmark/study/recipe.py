@@ -205,7 +205,11 @@ def _build(kind: str, settings: dict[str, Any]) -> Any:
 
 
 def _as_selector(entry: NamedStep, role: type) -> NamedStep:
-    return entry if isinstance(entry.step, role) else NamedStep.of(entry.name, ForeignSelector(entry.step))
+    if isinstance(entry.step, role):
+        return entry
+    if hasattr(entry.step, "transform") and not any(hasattr(entry.step, name) for name in ("get_support", "predict")):
+        raise FewmarkError(f"'{entry.name}' neither selects nor ranks. To change values, subclass fewmark.Transform.")
+    return NamedStep.of(entry.name, ForeignSelector(entry.step))
 
 
 def _with_imputer(chain: list[NamedStep]) -> tuple[NamedStep, ...]:

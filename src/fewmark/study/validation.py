@@ -102,8 +102,8 @@ def _set_aside(validation: Validation, signature: Signature, table: pd.DataFrame
         found.tables["outsiders"] = outsiders
         found.facts["outsiders"] = {"n": len(outsiders), "declined": declined}
         found.warnings.append(
-            f"{len(outsiders)} samples have a label that the model lacks ({some(outsiders['label'].unique())}). They are "
-            f"not in the score; {declined} of them were rightly declined."
+            f"{len(outsiders)} samples have a label that the model lacks ({some(outsiders['label'].unique())}). "
+            f"They are not in the score; {declined} of them were rightly declined."
         )
     return found
 

@@ -23,9 +23,11 @@ class LogisticClassifier(Classifier):
         require_number(self, "C", 1e-9, 1e9)
 
     def _fit(self, X: Floats, y: Indices) -> None:
-        centre, spread = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
+        centre = X.mean(axis=0, dtype=np.float64).astype(np.float32)
+        standard = X - centre
+        spread = np.sqrt(np.einsum("ij,ij->j", standard, standard, dtype=np.float64) / len(X)).astype(np.float32)
         spread[spread == 0] = 1
-        standard = (X - centre.astype(np.float32)) / spread.astype(np.float32)
+        standard /= spread
         coefficients, intercepts = fit_softmax(standard, y, len(self.classes_), 1 / self.C)
         self.coef_ = coefficients / spread
         self.intercept_ = intercepts - self.coef_ @ centre

@@ -33,9 +33,11 @@ class MeanImputer(Transform):
         self.means_ = means[self.kept_]
 
     def _summarise(self, block: Floats) -> tuple[Floats, Floats]:
-        sums = block.sum(axis=0)
+        sums = np.einsum("ij->j", block)
         if not np.isnan(sums).any():
-            return sums / len(block), (block != block[0]).any(axis=0)
+            varies = block[0] != block[-1]
+            varies[~varies] = (block[:, ~varies] != block[0, ~varies]).any(axis=0)
+            return sums / len(block), varies
         missing = np.isnan(block)
         n_missing = np.count_nonzero(missing, axis=0)
         varies = np.fmax.reduce(block) > np.fmin.reduce(block)

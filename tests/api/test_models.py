@@ -1,0 +1,181 @@
+"""A saved model on new samples."""
+
+import json
+import zipfile
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fewmark
+from fewmark import FewmarkError, discover
+from fewmark.data.results import Results
+from fewmark.data.simulation import simulate_cohort
+from tests.support import cohort_of, planted
+
+
+@pytest.fixture(scope="module")
+def betas():
+    """Results from half of a simulated cohort, and its two halves."""
+    cohort = simulate_cohort(240, 1500, 4)[0]
+    train, new = cohort.subset(np.arange(0, 240, 2)), cohort.subset(np.arange(1, 240, 2))
+    return discover(train, panel_size=20), train, new
+
+
+@pytest.fixture(scope="module")
+def logged():
+    X, y = planted((30, 30, 30))
+    return discover(cohort_of(X + 8, y), panel_size=6).model, cohort_of(
+        planted(seed=1)[0] + 8, planted(seed=1)[1]
+    ).to_frame()
+
+
+def test_same_answer_alone_in_a_batch_and_from_the_panel_only(betas):
+    model, frame = betas[0].model, betas[2].to_frame().iloc[:12].copy()
+    frame.iloc[::3, frame.columns.get_indexer(model.panel[:4])] = np.nan
+    together = model.predict(frame)
+    alone = pd.concat([model.predict(frame.iloc[[row]][model.panel[::-1]]) for row in range(12)], ignore_index=True)
+    pd.testing.assert_frame_equal(alone, together, rtol=1e-9)
+
+
+def test_missing_markers_lower_confidence_and_then_stop_calls(betas):
+    model, frame = betas[0].model, betas[2].to_frame()
+    whole, most, few = (model.predict(frame[model.panel[start:]]) for start in (0, 8, 12))
+    assert few["confidence"].mean() < most["confidence"].mean() < whole["confidence"].mean()
+    assert set(few["reason"]) == {"too few markers measured"}
+    assert (few["predicted"] != "").all()
+    with pytest.raises(FewmarkError, match="None of the"):
+        model.predict(frame.drop(columns=model.panel))
+
+
+def test_a_sample_without_any_marker_gets_no_class(betas):
+    frame = betas[2].to_frame().iloc[:3].copy()
+    frame.loc[frame.index[0], betas[0].model.panel] = np.nan
+    assert betas[0].model.predict(frame).iloc[0][["predicted", "call"]].tolist() == ["", "no call"]
+
+
+def test_m_values_are_converted_and_percentages_refused(betas):
+    model, frame = betas[0].model, betas[2].to_frame().clip(1e-4, 1 - 1e-4)
+    pd.testing.assert_frame_equal(model.predict(np.log2(frame / (1 - frame))), model.predict(frame), atol=1e-4)
+    with pytest.raises(FewmarkError, match="trained on beta"):
+        model.predict(frame * 100)
+
+
+def test_unlogged_values_are_refused_but_one_odd_sample_is_only_declined(logged):
+    model, frame = logged
+    with pytest.raises(FewmarkError, match="linear scale"):
+        model.predict(2**frame)
+    odd = frame.copy()
+    odd.iloc[0] = 2 ** odd.iloc[0]
+    table = model.predict(odd)
+    assert table["reason"][0].startswith("unlike every training class")
+    pd.testing.assert_frame_equal(table[1:], model.predict(frame)[1:])
+
+
+def test_priors_follow_bayes_rule(logged):
+    model, frame = logged
+    equal, mine = (
+        model.predict(frame, priors=priors).filter(regex="^p_").to_numpy() for priors in (None, "Class00=0.8")
+    )
+    np.testing.assert_allclose(mine, equal * [8, 1, 1] / (equal @ [8, 1, 1])[:, None])
+    for priors in ("class00=1", "class9=0.5", "class00"):
+        with pytest.raises(FewmarkError, match="--priors"):
+            model.predict(frame, priors=priors)
+
+
+def test_evidence_names_the_markers_of_the_two_classes(logged):
+    table = logged[0].predict(logged[1])
+    marked = table["evidence"].str.extract(r"^f(\d+)")[0].astype(int) // 2
+    assert (
+        (marked == table["predicted"].str[-1].astype(int)) | (marked == table["runner_up"].str[-1].astype(int))
+    ).mean() > 0.95
+
+
+def test_subtypes_too_close_get_their_family():
+    X, y = planted((40, 40), shift=4)
+    subtypes = np.where(y == "class00", np.array(["a1", "a2"])[np.arange(80) % 2], "b")
+    results = discover(cohort_of(X, subtypes, family=np.where(y == "class00", "A", "B")), family="family", panel_size=4)
+    calls = results.held_out.query("label != 'b'")
+    assert (calls["call"] == "A").mean() > 0.8
+    assert results.summary["calls"]["accuracy_among_calls"]["value"] > 0.95
+
+
+def counts(seed):
+    X, y = planted((20, 20), n_features=60, seed=seed)
+    return cohort_of(np.round(np.exp(X / 2 + 4) * np.random.default_rng(seed).uniform(1, 9, (40, 1))), y)
+
+
+def test_a_count_model_needs_the_profile_and_ignores_depth():
+    model, frame = discover(counts(0), panel_size=3).model, counts(1).to_frame()
+    pd.testing.assert_frame_equal(model.predict(frame * 4), model.predict(frame))
+    with pytest.raises(FewmarkError, match="needs whole profiles"):
+        model.predict(frame[model.panel])
+
+
+def test_a_pair_model_needs_neither_scale_nor_profile():
+    model, frame = discover(counts(0), recipe="pairs-vote").model, counts(1).to_frame()
+    pd.testing.assert_frame_equal(model.predict(np.log(frame[model.panel]) - 9), model.predict(frame))
+
+
+def test_a_model_file_holds_no_sample(betas, tmp_path):
+    results, train, _ = betas
+    results.model.save(tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        assert train.samples.index[0] not in archive.read("contents.json").decode()
+        arrays = [np.load(BytesIO(archive.read(name))) for name in archive.namelist() if name.endswith(".npy")]
+    stored = np.concatenate([array.ravel().astype(np.float32) for array in arrays if array.dtype.kind == "f"])
+    assert np.isin(train.to_frame()[results.model.panel].to_numpy(), stored).mean() < 0.01
+
+
+@pytest.mark.parametrize("damage", ["cut", "flipped", "text", "newer", "foreign step", "part missing"])
+def test_a_damaged_or_newer_model_is_refused(logged, tmp_path, damage):
+    path = tmp_path / "model.fewmark"
+    logged[0].save(path)
+    data = path.read_bytes()
+    with zipfile.ZipFile(path) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    if damage in ("cut", "flipped", "text"):
+        path.write_bytes({"cut": data[:-200], "flipped": data[:200] + bytes(8) + data[208:], "text": b"a\tb\n"}[damage])
+    else:
+        old, new = {
+            "newer": ('"format": 1', '"format": 99'),
+            "foreign step": ('"blend"', '"os.system"'),
+            "part missing": ("coef_", "other_"),
+        }[damage]
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in files.items():
+                archive.writestr(
+                    name, content.replace(old.encode(), new.encode()) if name == "contents.json" else content
+                )
+    message = {"newer": "Upgrade", "foreign step": "no step called"}.get(damage, "damaged")
+    with pytest.raises(FewmarkError, match=f"model.fewmark.*{message}"):
+        fewmark.load(path)
+
+
+def test_validate_leaves_out_training_samples_and_unknown_labels(betas):
+    results, train, new = betas
+    frame = pd.concat([new.to_frame(), train.to_frame().iloc[:10].rename(index=lambda name: f"again_{name}")])
+    labels = ["other", *(label.upper() for label in new.labels[1:]), *train.labels[:10]]
+    checked = fewmark.validate(results, frame, pd.DataFrame({"sample": frame.index, "label": labels}), "label")
+    assert (checked.summary["training_samples"]["n"], checked.summary["outsiders"]["n"], len(checked.held_out)) == (
+        10,
+        1,
+        119,
+    )
+    accuracy = (results.model.predict(new)["predicted"] == new.labels)[1:].mean()
+    assert checked.summary["held_out"]["accuracy"]["value"] == pytest.approx(accuracy)
+    assert len(checked.candidates) == 2
+    with pytest.raises(FewmarkError, match="nothing new to score"):
+        fewmark.validate(results.model, train)
+
+
+def test_names_stay_text_in_a_spreadsheet_and_come_back_whole(tmp_path):
+    names = ["=SUM(A1)", "+x", "-x", "@x", "'=x", "-1", "007", "NA", "a\tb", 'q"', "é"]
+    Results({}, {"table": pd.DataFrame({"=name": names, "value": -1.5})}).write(tmp_path)
+    lines = (tmp_path / "table.tsv").read_text(encoding="utf-8").splitlines()
+    assert [line[0] for line in lines[:7]] == ["'"] * 6 + ["-"]
+    assert Results.read(tmp_path).tables["table"]["=name"].tolist() == names
+    (tmp_path / "summary.json").write_text(json.dumps({"format": 99, "tables": {}}))
+    with pytest.raises(FewmarkError, match="newer"):
+        Results.read(tmp_path)

@@ -1,0 +1,155 @@
+"""The default recipe's steps against scikit-learn, SciPy and plain versions."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.feature_selection import f_classif
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from fewmark import BlendClassifier, JointPanel, LibrarySize, LogisticClassifier, LogScale, MeanImputer
+from fewmark.data.scales import guess_scale
+from fewmark.data.view import View
+from fewmark.kernels.class_pairs import best_for_each_pair
+from fewmark.steps.classifiers.blend import _class_shape
+from fewmark.steps.moments import f_statistic, most_variable
+from tests.support import planted
+
+seeds = st.integers(0, 10_000)
+
+
+@pytest.mark.parametrize("n_features", [8, 200])
+def test_logistic_equals_scikit_learn(n_features):
+    X, y = planted((30, 12, 8, 5), n_features, shift=1.5)
+    X = X * 100 + 1000
+    theirs = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced", tol=1e-8, max_iter=2000))
+    new = planted((9, 9, 9, 9), n_features, seed=1)[0] * 100 + 1000
+    np.testing.assert_allclose(
+        LogisticClassifier().fit(X, y).predict_proba(new), theirs.fit(X, y).predict_proba(new), atol=0.01
+    )
+
+
+def test_blend_is_the_geometric_mean_with_scipy_student_densities():
+    X, y = planted((40, 25, 3), n_features=7, shift=1.0)
+    blend = BlendClassifier().fit(X, y)
+    white = (X - blend.centre_) @ blend.whitening_
+    densities = [
+        stats.multivariate_t(mean, np.linalg.inv(np.diag(precisions) - axes.T @ axes), df=10).pdf(white)
+        for mean, precisions, axes in zip(blend.means_, blend.precisions_, blend.axes_, strict=True)
+    ]
+    expected = np.sqrt(np.transpose(densities) * LogisticClassifier(0.2).fit(X, y).predict_proba(X))
+    np.testing.assert_allclose(blend.predict_proba(X), expected / expected.sum(axis=1, keepdims=True), atol=1e-6)
+
+
+def test_a_large_class_gets_its_own_covariance():
+    covariance = np.array([[4, 1.5, 0], [1.5, 1, 0], [0, 0, 0.25]])
+    precisions, axes, _ = _class_shape(np.random.default_rng(0).multivariate_normal(np.zeros(3), covariance, 20_000))
+    np.testing.assert_allclose(np.linalg.inv(np.diag(precisions) - axes.T @ axes), covariance, atol=0.1)
+
+
+def test_blend_uses_a_difference_in_spread():
+    rng, y = np.random.default_rng(0), np.arange(600) % 2
+    X = rng.normal(size=(600, 3)) * np.where(y, 3, 0.5)[:, None]
+    assert BlendClassifier().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.9
+
+
+def plain_panel(X, y, size):
+    """Every candidate's distances worked out afresh from the covariance, with the exact Gaussian tail."""
+    X, counts = X.astype(float), np.bincount(y)
+    means = np.array([X[y == code].mean(axis=0) for code in range(len(counts))])
+    pooled = (X - means[y]).T @ (X - means[y]) / (len(y) - len(counts))
+    covariance = (0.9 - 120 / (len(y) - len(counts) + 120)) * pooled
+    np.fill_diagonal(covariance, np.diag(pooled) + 0.1 * np.median(np.diag(pooled)))
+    pairs = list(combinations(range(len(counts)), 2))
+    noise = np.array([1 / counts[a] + 1 / counts[b] for a, b in pairs])
+
+    def raw(panel):
+        gaps = np.array([means[a, panel] - means[b, panel] for a, b in pairs])
+        return np.einsum("ij,ij->i", gaps @ np.linalg.inv(covariance[np.ix_(panel, panel)]), gaps)
+
+    panel, distances = [], 0
+    for _ in range(size):
+        before = raw(panel) if panel else 0
+        after = {
+            j: distances + np.maximum(raw([*panel, j]) - before - noise, 0) for j in range(X.shape[1]) if j not in panel
+        }
+        panel.append(min(after, key=lambda j: stats.norm.sf(np.sqrt(after[j]) / 2).sum()))
+        distances = after[panel[-1]]
+    return panel
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_joint_panel_equals_the_plain_version(seed):
+    rng, y = np.random.default_rng(seed), np.arange(300) % 4
+    X = (
+        rng.normal(size=(4, 25))[y] * 0.6
+        + rng.normal(size=(300, 5)) @ rng.normal(size=(5, 25)) / 2
+        + rng.normal(size=(300, 25))
+    )
+    assert JointPanel(5).fit(X, y).order_.tolist() == plain_panel(X, y, 5)
+
+
+def test_joint_panel_passes_over_near_copies():
+    X, y = planted((300, 300, 300), n_features=20, shift=2.0)
+    X[:, 0] += 2 * (y == "class00")
+    X[:, 10:] = X[:, [0]] + np.random.default_rng(0).normal(0, 0.05, (900, 10))
+    assert np.isin(JointPanel(4).fit(X, y).order_, [0, *range(10, 20)]).sum() == 1
+
+
+def test_the_screen_keeps_planted_markers_among_many():
+    X, y = planted((15, 15, 15), n_features=5000)
+    assert set(JointPanel(6, n_candidates=30).fit(X, y).order_) == set(range(6))
+
+
+@given(seeds, st.integers(2, 6), st.integers(1, 5))
+def test_best_for_each_pair_equals_sorting(seed, n_classes, count):
+    means = np.random.default_rng(seed).normal(size=(40, n_classes)).astype(np.float32)
+    best = best_for_each_pair(means, count)
+    for second, first in combinations(range(n_classes), 2):
+        assert set(best[first, second]) == set(np.argsort(-abs(means[:, first] - means[:, second]))[:count])
+
+
+@given(seeds)
+def test_moments_equal_scikit_learn(seed):
+    X, names = planted((7, 4, 2), n_features=9, seed=seed)
+    y = np.unique(names, return_inverse=True)[1]
+    np.testing.assert_allclose(f_statistic(X, y), f_classif(X.astype(float), y)[0], rtol=1e-6)
+    assert set(most_variable(View.of(X), 3)) == set(np.argsort(-X.var(axis=0))[:3])
+
+
+@given(seeds)
+def test_a_view_reads_what_indexing_would(seed):
+    rng = np.random.default_rng(seed)
+    X, rows, columns = rng.random((9, 12), np.float32), rng.permutation(9)[:5], rng.permutation(12)[:7]
+    for wanted in (columns, np.arange(2, 9)):
+        np.testing.assert_array_equal(np.asarray(View.of(X, rows).select(wanted)), X[np.ix_(rows, wanted)])
+
+
+def test_imputer_equals_scikit_learn_and_drops_what_carries_nothing():
+    X = planted(n_features=8)[0]
+    X[::5, 1], X[:40, 2], X[:, 3] = np.nan, np.nan, 7
+    kept = [0, 1, 4, 5, 6, 7]
+    np.testing.assert_allclose(MeanImputer().fit_transform(X), SimpleImputer().fit_transform(X[:, kept]), atol=1e-6)
+
+
+def test_counts_become_log_counts_per_million():
+    counts = np.array([[10, 0, 990], [300, 100, 1600]])
+    logged = make_pipeline(LibrarySize(), LogScale()).fit_transform(counts)
+    np.testing.assert_allclose(logged, np.log2(1 + 1e6 * counts / counts.sum(axis=1, keepdims=True)), rtol=1e-6)
+
+
+def test_scales_are_recognised():
+    normal = np.random.default_rng(0).normal(size=(30, 50))
+    scales = {
+        "beta": stats.norm.cdf(normal),
+        "log": normal + 8,
+        "linear": np.exp(normal + 5),
+        "counts": np.exp(normal + 3).round(),
+    }
+    assert {name: guess_scale(values) for name, values in scales.items()} == {name: name for name in scales}

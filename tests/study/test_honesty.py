@@ -1,0 +1,159 @@
+"""Nothing learned from data sees a held-out row: for every recipe, for every step, and not for a leaky step."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+import fewmark
+from fewmark.data.read_cohort import read_cohort
+from fewmark.steps.base import Classifier, Selector, best_first
+from fewmark.steps.explain.base import Explainer
+from fewmark.steps.moments import f_statistic
+from fewmark.steps.registry import BUILT_IN, step_class
+from fewmark.study.arms import arms_of
+from fewmark.study.design import lay_out
+from fewmark.study.held_out import held_out
+from fewmark.study.metrics import METRICS
+from fewmark.study.nested import Study
+from fewmark.study.recipe import NamedStep, Recipe
+from fewmark.study.recipe_files import built_in_recipes
+from fewmark.study.settings import Settings
+from fewmark.study.tasks import open_runner
+from tests.support import cohort_of, planted, quickened
+
+DEMO = fewmark.__path__[0] + "/demo_data"
+
+
+def quick(name):
+    """A built-in recipe with lighter steps; of a large grid, a diagonal that still has every step."""
+    recipe = Recipe.load(name)
+
+    def lighter(entries):
+        return tuple(
+            NamedStep.of(entry.name, quickened(clone(entry.step), max_genes=3, max_iter=12)) for entry in entries
+        )
+
+    rankers = recipe.rankers if len(recipe.rankers) <= 3 else recipe.rankers[::4]
+    return replace(
+        recipe, prepare=lighter(recipe.prepare), rankers=lighter(rankers), classifiers=lighter(recipe.classifiers)
+    )
+
+
+class Leaky(Selector):
+    """Ranks on the whole cohort, which it reaches behind the study's back."""
+
+    cohort = None
+
+    def _rank(self, X, y):
+        scores = f_statistic(Leaky.cohort.values, np.unique(Leaky.cohort.labels, return_inverse=True)[1])
+        return scores, best_first(scores)
+
+
+LEAKY = Recipe.of(rankers=[Leaky()], classifiers=["logistic"], sizes={"max": 15})
+
+
+def predictions(cohort, recipe, folds=slice(None), **settings):
+    Leaky.cohort = cohort
+    design = lay_out(cohort, Settings(**settings))
+    with open_runner(1) as runner:
+        study = Study(runner, design.bench, design.y, arms_of([recipe], design.bench))
+        return held_out(design, study.run(design.nests()[0][folds]))
+
+
+def is_isolated(recipe, scramble, n_folds=4, counts=False):
+    """With the folds fixed, scramble one fold but for one sample's values: is that sample's prediction the same?"""
+    X, y = planted((24, 24), n_features=24, shift=1.5)
+    X = np.round(np.exp(X / 2 + 4)) if counts else X
+    folds, rng = np.arange(len(y)) % n_folds, np.random.default_rng(1)
+    X[rng.integers(1, len(y), 6), rng.integers(4, 24, 6)] = np.nan
+    other_X, other_y, fold = X.copy(), y.copy(), np.flatnonzero(folds == 0)
+    if "labels" in scramble:
+        other_y[fold] = np.where(y[fold] == "class00", "class01", "class00")
+    if "values" in scramble:
+        other_X[fold[1:]] = 3 * rng.permuted(X[fold[1:]], axis=1)
+    tables = (
+        predictions(cohort_of(*data, fold=folds), recipe, slice(1), fold_column="fold").table.drop(columns="label")
+        for data in ((X, y), (other_X, other_y))
+    )
+    before, after = (table.iloc[0] for table in tables)
+    assert before["sample"] == "s000"
+    return before.equals(after)
+
+
+@pytest.mark.parametrize("name", built_in_recipes())
+def test_every_recipe_is_isolated(name):
+    assert is_isolated(quick(name), ["labels", "values"], counts=True)
+
+
+@pytest.mark.parametrize("scramble", ["labels", "values"])
+@pytest.mark.parametrize("n_folds", [3, 5, 8])
+def test_the_default_is_isolated_and_a_leaky_step_is_not(scramble, n_folds):
+    assert is_isolated(Recipe.load("default"), [scramble], n_folds)
+    assert not is_isolated(LEAKY, [scramble], n_folds)
+
+
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if not issubclass(step_class(name), Explainer)])
+def test_every_step_is_isolated(name):
+    step = quickened(step_class(name)(), n_permutations=0, max_genes=2, max_iter=12)
+    role = "classifiers" if isinstance(step, Classifier) else "rankers" if isinstance(step, Selector) else "prepare"
+    lists = {"rankers": ["student"], "classifiers": ["logistic"], role: [step]}
+    assert is_isolated(Recipe.of(**lists, sizes={"max": 6, "step": 3}), ["labels", "values"])
+
+
+def shuffled_scores(recipe, n_shuffles, n_features):
+    """Held-out MCC and call rate on Khan's real cohort with shuffled labels."""
+    khan = read_cohort(f"{DEMO}/matrix.tsv.gz", f"{DEMO}/samples.tsv", "label")
+    khan = khan.subset(np.isin(khan.labels, ["EWS", "RMS"]), np.arange(n_features))
+    rows = []
+    for seed in range(n_shuffles):
+        labels = np.random.default_rng(seed).permutation(khan.labels)
+        held = predictions(replace(khan, samples=khan.samples.assign(label=labels)), recipe, folds=slice(None))
+        rows.append((METRICS["mcc"](held.y, held.probabilities), (held.table["call"] != "no call").mean()))
+    return pd.DataFrame(rows, columns=["mcc", "call_rate"])
+
+
+def is_at_chance(scores):
+    return scores["mcc"].mean() < max(0.05, 3 * scores["mcc"].sem())
+
+
+def test_shuffled_labels_score_nothing_and_get_few_calls():
+    scores = shuffled_scores(Recipe.load("default").with_sizes(None, 15), 20, 1000)
+    assert is_at_chance(scores)
+    assert scores["call_rate"].mean() < 0.02
+
+
+def test_a_leaky_step_scores_on_shuffled_labels():
+    assert not is_at_chance(shuffled_scores(LEAKY, 6, 1000))
+
+
+@pytest.mark.parametrize("name", ["boruta-ifs", "mcfs-ifs", "pairs-rglm", "pairs-vote", "part-bfcs"])
+def test_published_recipes_score_nothing_on_shuffled_labels(name):
+    # Selection on all samples scores about 0.5 here. The benchmarks run twenty shuffles with the full recipes.
+    assert shuffled_scores(quick(name).with_sizes(None, 10), 4, 200)["mcc"].mean() < 0.2
+
+
+def test_smote_before_the_folds_is_inflated_beside_the_honest_score():
+    X, y = planted((48, 8, 8, 8), n_features=100, shift=0)
+    results = fewmark.discover(cohort_of(X, y), recipe=quick("mcfs-ifs"), panel_size=20, published_protocol=True)
+    table = results.published_protocol
+    assert table[table["protocol"].str.contains("SMOTE")]["mcc"].max() > 0.7
+    assert table["honest_mcc"].max() < 0.3
+    assert results.summary["held_out"]["mcc"]["value"] < 0.3
+
+
+def test_test_rows_shape_nothing():
+    X, y = planted(shift=1.5)
+    split = np.where(np.arange(60) < 15, "test", "train")
+    other_X, other_y = X.copy(), y.copy()
+    other_X[:15], other_y[:15] = planted(seed=5)[0][:15] * 2, y[:15][::-1]
+    first, second = (
+        fewmark.discover(cohort_of(*data, split=split), test="split=test") for data in ((X, y), (other_X, other_y))
+    )
+    assert first.held_out["sample"].tolist() == [f"s{row:03d}" for row in range(15)]
+    pd.testing.assert_frame_equal(first.panel, second.panel)
+    pd.testing.assert_frame_equal(first.curve, second.curve)
+    new = cohort_of(*planted(seed=9))
+    pd.testing.assert_frame_equal(first.model.predict(new), second.model.predict(new))
