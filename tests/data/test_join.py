@@ -55,6 +55,7 @@ def test_joins_say_what_they_did(joined, ids, sheet, said):
         (["a", "b"], "id,label\nx,A\ny,B\n", r"No sample.*\(a, b\).*x, y"),
         (["a", "b"], "id,label\na,A\na,B\nb,B\n", "more than one row for a"),
         (["a", "b"], "id,label\na,A\nb\n", "Line 3"),
+        (["a", "b"], "id,label\na,LGG, MYB\nb,LGG, PXA\n", "Line 2.*separator without quotes"),
         (["a", "b"], "id,label\n", "no samples"),
         (["a", "b"], "id,lable\na,A\nb,B\n", "Did you mean 'lable'"),
         (["a", "b"], "id,label\na,NA\nb,\n", "No sample.*has a label"),

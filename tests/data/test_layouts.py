@@ -92,6 +92,7 @@ def test_a_supplement_joins_its_series_by_the_title(save):
         (BARE["gct"].replace("2\t2", "2\t3"), {}, "declares the sizes"),
         ("ID\ta Methylated\ta Unmethylated\ta Pval\np1\t900\t20\t0\n", {}, "signal intensities"),
         ("ID\tlogFC\tadj.P.Val\ta\np1\t1\t0.1\t3\n", {}, "test statistics"),
+        ("a.AVG_Beta\tb.AVG_Beta\n0.5\t0.25\n", {}, "no column of feature ids"),
         ("gene,a\n1-Mar,1\n1-Mar,2\n", {}, "dates.*1-Mar"),
         (BARE["cbio"], {"max_detection_p": 0.05}, "detection p-values"),
         (BARE["cbio"], {"scale": "betas"}, "Did you mean 'beta'"),

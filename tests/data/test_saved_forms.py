@@ -165,6 +165,7 @@ def test_no_text_gives_a_traceback(folder, junk, place, alone):
         ("id;a;b\ng1;1.234;12\ng2;567;9.001\n", "'1.234' on line 2.*ambiguous"),
         ("id;a;b\ng1;0,5;0,25\ng2;1.234;0,75\n", "Line 3.*thousands separator"),
         ('id,a,b\n"g1,1,2\ng2,3,4\ng3,5,6\n', "Line 2.*quote"),
+        ("gene\ta\tc\ng1\t1\t2\t3\ng2\t4\t5\t6\n", "Line 2.*4 cells"),
         ("sample,label\na,x\nb,y\n", "not a matrix"),
         ("\0\1\2binary", "not a text table"),
         ("PK\x03\x04 not a workbook", "zip archive or a damaged workbook"),
@@ -181,6 +182,7 @@ def test_refusals_name_the_cause(save, text, cause):
     [
         '"a" "b"\n"g1" 1.5 2\n"g2" 3 4\n',
         "a  b\ng1  1.5   2\ng2  3   4\n",
+        '"gene" "a" "b"\n"1" "g1" 1.5 2\n"2" "g2" 3 4\n',
         "#id\ta\tb\ng1\t1.5\t2\ng2\t3\t4\n",
         ",Unnamed: 0,gene,a,b\n0,1,g1,1.5,2\n1,2,g2,3,4\n",
         ",,,\n,gene,a,b\n,g1,1.5,2\n,g2,3,4\n",

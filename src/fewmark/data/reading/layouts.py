@@ -70,6 +70,8 @@ def describe(table: Table, hints: Hints) -> Layout:
     layout = next(filter(None, (recognise(table, hints) for recognise in _LAYOUTS)))
     if not layout.table.peek:
         raise FewmarkError(f"{table.file.name} has a header and no rows. It may be cut off; download or save it again.")
+    if layout.ids in layout.values:
+        raise FewmarkError(f"{table.file.name} has no column of feature ids. Export it with the column TargetID.")
     if not layout.values:
         raise FewmarkError(
             f"{table.file.name} has no column of numbers (its columns are {some(table.header)}), so it is not a "

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from fewmark.data.reading.cells import is_fraction, is_number, plain
+from fewmark.data.reading.cells import is_fraction, is_number, is_text, plain
+from fewmark.data.reading.columns import PATIENT, is_id_name
 from fewmark.data.reading.files import File
 from fewmark.data.reading.tables import Row, Table, filled_width, split_rows
 from fewmark.errors import FewmarkError
@@ -113,4 +114,10 @@ def _count_titles(rows: list[Row]) -> int:
 def _is_short(header: list[str], rows: list[Row]) -> bool:
     """Whether the header lacks the corner cell, as R's write.table leaves it."""
     longer = [row.cells for row in rows if len(row.cells) == len(header) + 1]
-    return 2 * len(longer) > len(rows) and any(filled_width(cells) == filled_width(header) + 1 for cells in longer)
+    if 2 * len(longer) <= len(rows) or all(filled_width(cells) != filled_width(header) + 1 for cells in longer):
+        return False
+    if not (is_id_name(header[0]) or PATIENT.fullmatch(plain(header[0])) or plain(header[0]) == "idref"):
+        return True
+    # The header starts with the name of an id column. Unless ids follow R's row names, some other cell is lacking.
+    under = [cells[1] for cells in longer]
+    return all(cells[0].isdigit() for cells in longer) or (is_text(under) and len(set(under)) == len(under))

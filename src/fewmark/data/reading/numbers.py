@@ -39,8 +39,8 @@ class Parsed(NamedTuple):
 def to_floats(cells: pa.Array, decimal: str) -> Floats:
     """Trimmed text as float32, with NaN where it is missing."""
     cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_VALUES, cells.type)), pa.scalar(None, cells.type), cells)
-    if decimal == ",":  # a point beside decimal commas groups thousands, and must not pass as a decimal mark
-        cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
+    if decimal == ",":  # beside decimal commas, the point in 1.234 may group thousands, and must not pass
+        cells = pc.replace_substring(pc.replace_substring_regex(cells, r"^-?[1-9]\d{0,2}\.\d{3}$", "?"), ",", ".")
     try:
         values = cells.cast(pa.float32()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
