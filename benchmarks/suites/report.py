@@ -2,8 +2,8 @@
 
 CPU seconds to draw a saved run's page with every figure as SVG and PDF. "Library" is the drawing alone, as at the end
 of a run; "command" is `fewmark report`, with Python's start and imports. The cohorts other than the demo's are
-simulated. The report never reads the matrix, nor the rankings of more than 30,000 features, so a whole array costs no
-more than these. No other tool draws this report, so there is no peer.
+simulated. The report never reads the matrix, nor the rankings of more than 30,000 features, so the number of features
+matters little. No other tool draws this report, so there is no peer.
 """
 
 from pathlib import Path

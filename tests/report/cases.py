@@ -3,8 +3,9 @@
 import numpy as np
 
 CASES = ["everything", "many_classes", "no_marker", "one_marker", "validation", "enrichment", "network"]
-CLASSES = ["<script>alert(1)</script>", "$x^2$ and $\\oops$", "=SUM(A1) 肉腫 सार्कोमा", "_hidden & <b>bold</b>"]
+CLASSES = ["<script>alert(1)</script>", "$x^2$ and $\\oops$", "=SUM(A1)", "_hidden & <b>bold</b>"]
 FEATURES = ["<img src=x onerror=alert(1)>", "$f$", "</svg>"]
+BATCHES = ["<i>A</i>", "肉腫 सार्कोमा"]
 SAMPLE = "<u>sample</u>"
 _SLACK = 1  # a label's box is a little larger than its ink
 

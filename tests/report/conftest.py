@@ -10,7 +10,7 @@ import pytest
 import fewmark
 from fewmark.steps.explain.base import Explainer, Explanation
 from tests.network.simulated import module_genes, simulated_edges
-from tests.report.cases import CLASSES, FEATURES, SAMPLE
+from tests.report.cases import BATCHES, CLASSES, FEATURES, SAMPLE
 from tests.support import planted
 
 
@@ -24,7 +24,7 @@ def cohort(sizes, classes, n_features=40, seed=0, shift=2.5):
     ids = [SAMPLE, *(f"s{seed}-{number}" for number in range(1, len(y)))]
     features = [*FEATURES, *(f"f{number}" for number in range(len(FEATURES), n_features))]
     rng = np.random.default_rng(seed)
-    sheet = {"label": [classes[int(name[5:])] for name in y], "site": rng.choice(["<i>A</i>", "$B$"], len(y))}
+    sheet = {"label": [classes[int(name[5:])] for name in y], "site": rng.choice(BATCHES, len(y))}
     sheet = pd.DataFrame(sheet | {"age": rng.integers(20, 90, len(y))}, pd.Index(ids, name="sample"))
     return pd.DataFrame(X, ids, features), sheet
 

@@ -78,3 +78,12 @@ def test_shortened_names_fit_on_one_line_and_still_differ(middles):
         short = fitted([f"a long common start {middle} and a common end" for middle in middles], 1.0)
         assert len(set(short)) == len(middles)
         assert all(width_of(name) <= 1.1 and name.isprintable() for name in short)
+
+
+def test_shortened_names_keep_what_tells_them_apart():
+    names = [f"Undifferentiated sarcoma with {gene} rearrangement, high grade" for gene in ("CIC", "BCOR")]
+    with house_style():
+        short = fitted(names, 1.5)
+        assert fitted(names[::-1], 1.5) == short[::-1]
+    assert "CIC" in short[0]
+    assert "BCOR" in short[1]

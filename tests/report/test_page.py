@@ -15,7 +15,7 @@ from fewmark.report.catalogue import TABLES
 from fewmark.report.page import render, write_report
 from fewmark.report.tables import cells_of
 from fewmark.report.wording import percent
-from tests.report.cases import CASES, CLASSES, FEATURES, SAMPLE
+from tests.report.cases import BATCHES, CASES, CLASSES, FEATURES, SAMPLE
 
 
 def page_of(results):
@@ -70,7 +70,7 @@ def test_sections_appear_only_where_they_apply(results):
 def test_names_stay_text(results):
     found = results("everything")
     page = page_of(found)
-    for name in [*CLASSES, *FEATURES, SAMPLE]:
+    for name in [*BATCHES, *CLASSES, *FEATURES, SAMPLE]:
         assert html.escape(name, quote=False) in page
     assert page.count("<script") == 1
     assert not re.search(r"<(img|u|i|em)\b|<b>bold", page)
@@ -94,7 +94,12 @@ def test_unsaved_results_give_the_same_tables_whatever_marks_a_blank(results):
     page = render(Results(found.summary, blanked))
     assert rows(page) == rows(page_of(found))
     assert "figures/" not in page
-    assert results("enrichment")._repr_html_().startswith("<iframe srcdoc=")
+
+
+@pytest.mark.parametrize("case", ["validation", "enrichment", "network"])
+def test_a_notebook_shows_the_same_figures(results, case):
+    shown = html.unescape(results(case)._repr_html_())
+    assert re.findall(r'<figure id="figure-(\w+)"', shown) == figures_of(results(case))
 
 
 def test_drawing_again_gives_the_same_bytes_under_any_matplotlib_settings(results):

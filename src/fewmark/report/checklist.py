@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from fewmark.errors import counted
 from fewmark.report.blocks import Run
-from fewmark.report.wording import counted, decimal, span
+from fewmark.report.wording import decimal, extent, span
 
 CHECKLIST = "tripod_ai_checklist"
 SOURCE = "Collins et al. 2024, BMJ 385:e078378"
@@ -46,7 +47,7 @@ def _known(run: Run) -> dict[str, str]:
         "Data": f"The matrix {data['source']}; its checksum is in summary.json.",
         "Outcome": f"{counted(len(sizes), 'class', 'classes')}, from the column '{data['label']}'.",
         "Predictors": f"{markers} (panel.tsv), of {counted(data['n_features'], 'feature')} on a {data['scale']} scale.",
-        "Sample size": f"{counted(sum(sizes), 'sample')}; classes of {min(sizes):,} to {max(sizes):,}.",
+        "Sample size": f"{counted(sum(sizes), 'sample')}; classes of {extent(sizes)}.",
         "Missing data": "A sample is predicted from the markers that it has, and declined if too few were measured.",
         "Analytical methods": "See methods.txt.",
         "Class imbalance": "The headline is balanced accuracy, and probabilities assume equally common classes.",

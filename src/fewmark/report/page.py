@@ -52,7 +52,7 @@ def _shapes(blocks: list[Block]) -> Iterator[tuple[str, str]]:
             if is_half:
                 yield chart.name, "half lone" if place == len(charts) and place % 2 else "half"
             else:
-                yield chart.name, "wide scrolls" if chart.inches > _FITS_A_PHONE else "wide"
+                yield chart.name, "wide shrinks" if chart.inches > _FITS_A_PHONE else "wide"
 
 
 def _draw(run: Run, with_files: bool) -> _Page:

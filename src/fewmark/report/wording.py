@@ -1,6 +1,6 @@
 """Numbers and column names as a reader meets them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 _WORDS = {
@@ -51,8 +51,8 @@ def span(low: float | None, high: float | None, places: int = 3) -> str:
     return "" if low is None or low != low else f"{decimal(low, places)} to {decimal(high, places)}"
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+def extent(counts: Collection[int]) -> str:
+    return f"{min(counts):,} to {max(counts):,}" if min(counts) < max(counts) else f"{min(counts):,}"
 
 
 def sentences(*parts: str | Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """Layout in inches from measured text, so that nothing overlaps or is clipped and no layout pass is needed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,6 +19,7 @@ from fewmark.report.figures.style import MUTED, SIZE
 HALF, FULL = 3.8, 7.9
 GAP, EDGE, AXIS = 0.06, 0.12, 0.46
 _KEY_LINE, _KEY_SAMPLE, _KEY_SIZE = 0.17, 0.27, 7.5
+_KEPT_START = 5
 
 
 @lru_cache(maxsize=4096)
@@ -38,20 +39,41 @@ def widest(texts: Iterable[str], size: float = SIZE) -> float:
 
 
 def fitted(names: Iterable[object], room: float, size: float = SIZE) -> list[str]:
-    """Names on one line each, shortened in the middle to `room` inches. Names that differed still differ."""
+    """Names on one line each, shortened to `room` inches. Names that differed still differ, whatever their order."""
     whole = [str(name) for name in names]
-    short, seen = {}, Counter[str]()
-    for name in dict.fromkeys(whole):
-        text = "".join(character if character.isprintable() else " " for character in name)
-        if (width := width_of(text, size)) > room:
-            line, kept = text, min(len(text), int(len(text) * room / width) + 2)
-            while kept > 2 and width_of(text, size) > room:
-                kept -= 1
-                text = f"{line[: kept - kept // 3].rstrip()}…{line[len(line) - kept // 3 :].lstrip()}"
+    lines = {name: "".join(letter if letter.isprintable() else " " for letter in name) for name in sorted(set(whole))}
+    short, seen = _told_apart(lines, room, size), Counter[str]()
+    for name, text in short.items():
         seen[text] += 1
-        suffix = f" #{seen[text]}"
-        short[name] = text if seen[text] == 1 else text[: -len(suffix) - 1] + suffix
+        if seen[text] > 1:
+            short[name] = f"{_shortened(text, room - width_of(' #00', size), size)} #{seen[text]}"
     return [short[name] for name in whole]
+
+
+def _told_apart(lines: dict[str, str], room: float, size: float) -> dict[str, str]:
+    """Where shortening makes lines alike, their common start goes instead."""
+    short, alike = {name: _shortened(line, room, size) for name, line in lines.items()}, defaultdict(list)
+    for name, text in short.items():
+        alike[text].append(name)
+    for group in (group for group in alike.values() if len(group) > 1):
+        first, last = min(lines[name] for name in group), max(lines[name] for name in group)
+        common = next(first[:end] for end in range(len(first), -1, -1) if last.startswith(first[:end]))
+        start = max(common.rfind(" ") + 1, len(common) - _KEPT_START)
+        if start > _KEPT_START + 1:
+            rest = {name: f"{lines[name][:_KEPT_START]}…{lines[name][start:]}" for name in group}
+            short |= _told_apart(rest, room, size)
+    return short
+
+
+def _shortened(line: str, room: float, size: float) -> str:
+    """Without as much of its middle as it takes."""
+    if (width := width_of(line, size)) <= room:
+        return line
+    text, kept = line, min(len(line), int(len(line) * room / width) + 2)
+    while kept > 2 and width_of(text, size) > room:
+        kept -= 1
+        text = f"{line[: kept - kept // 3].rstrip()}…{line[len(line) - kept // 3 :].lstrip()}"
+    return text
 
 
 @dataclass(frozen=True)

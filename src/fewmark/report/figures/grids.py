@@ -52,7 +52,7 @@ def grid(
     for y, x in zip(row, column, strict=True) if len(row) <= _MOST_NUMBERED else ():
         text = number.format(cells[y, x])
         fitting = min(size, size * 0.92 * across / widest([text], size))
-        look = {"ha": "center", "size": fitting, "color": "white" if shades[y, x] > 0.5 else INK}
+        look = {"ha": "center", "size": fitting, "color": "white" if shades[y, x] > 0.46 else INK}
         canvas.text(left + (x + 0.5) * across, bottom + height - (y + 0.5) * down, text, **look)
     canvas.row_names(left - GAP, bottom + height, down, rows, size=size)
     canvas.column_names(left, bottom, across, columns, size)
@@ -80,7 +80,7 @@ def links(edges: pd.DataFrame, titles: tuple[str, str]) -> Figure:
     margins = [
         max(widest(side, SMALL + 0.5), widest([title])) + 2 * EDGE for side, title in zip(names, titles, strict=True)
     ]
-    canvas = Canvas(max(sum(margins) + 1.4, HALF), height + 0.35)
+    canvas = Canvas(max(sum(margins) + 1.0, HALF), height + 0.35)
     xs, ys = (margins[0], canvas.width - margins[1]), []
     for side, (x, shown, title) in enumerate(zip(xs, names, titles, strict=True)):
         step, beside, align = height / len(shown), x + (0.1 if side else -0.1), "left" if side else "right"

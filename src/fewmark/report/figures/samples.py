@@ -104,6 +104,8 @@ def distributions(values: pd.DataFrame, labels: np.ndarray, genes: list[str]) ->
 def _boxes(axes: Axes, values: pd.Series, codes: np.ndarray, step: float) -> None:
     low, first, median, third, high = values.groupby(codes).quantile([0, 0.25, 0.5, 0.75, 1]).unstack().to_numpy().T
     y, with_dots = np.arange(len(median)), len(values) <= _MOST_DOTS
+    if len(y) > len(COLOURS):  # stripes lead the eye from a far name
+        axes.hlines(y[::2], 0, 1, transform=axes.get_yaxis_transform(), color="#f3f5f7", linewidth=72 * step, zorder=0)
     axes.hlines(y, low, high, color=FAINT if with_dots else PALE, linewidth=0.7)
     axes.hlines(y, first, third, color="#a9cde5" if with_dots else "#5fa3cf", linewidth=42 * step)
     if with_dots:

@@ -58,9 +58,10 @@ def heat_map(values: pd.DataFrame, labels: np.ndarray) -> Figure:
     ordered = [thinned[code][_clustered(z[thinned[code]])[0]] for code in class_order]
     samples = np.concatenate([rows[np.arange(columns) * len(rows) // columns] for rows in ordered])
     size, step = (7.0, 0.14 if z.shape[1] > 8 else 0.26) if max(z.shape[1], len(classes)) <= 40 else (6.0, 0.105)
-    markers, names = fitted(values.columns[marker_order], 1.5, size), fitted(classes[class_order], 1.7, size)
+    markers = fitted(values.columns[marker_order], 1.5, size)
     left, right, height = 0.45, widest(markers, size) + EDGE + GAP, step * len(markers)
     across = max((FULL - left - right) / len(classes), 0.095)
+    names = fitted(classes[class_order], across - 1.5 * GAP if across > 1.2 else 1.7, size)
     bottom, width = depth_of(names, across, size) + GAP, across * len(classes)
     canvas = Canvas(left + width + right, bottom + height + 0.3)
     axes = canvas.axes(left, bottom, width, height, bare=True)

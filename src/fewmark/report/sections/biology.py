@@ -5,11 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 
+from fewmark.errors import counted, some
 from fewmark.report.blocks import Blocks, Chart, Headline, Run, Table, Text, Tile
 from fewmark.report.figures import grids, rows
-from fewmark.report.wording import counted, sentences
+from fewmark.report.wording import sentences
 
-_FDR, _MOST_TERMS, _MOST_LISTED = 0.05, 12, 100
+_FDR, _MOST_TERMS, _MOST_LISTED, _MOST_GENES = 0.05, 12, 100, 12
 _MOST_MIRNAS, _MOST_TARGETS = 25, 36
 
 
@@ -66,7 +67,8 @@ def _gene_sets(tests: pd.DataFrame, file: str, among: str, source: str) -> Block
         ),
     )
     shown = tests.assign(
-        genes=tests["genes"].str.replace(";", ", "), group=tests["group"].mask(tests["group"] == tests["set"], "")
+        genes=[some(genes.split(";"), _MOST_GENES) for genes in tests["genes"]],
+        group=tests["group"].mask(tests["group"] == tests["set"], ""),
     )
     caption = (
         "Sets with at least one gene in the list, best first. A set that overlaps a better one names it as its group."

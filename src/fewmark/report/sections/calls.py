@@ -40,8 +40,8 @@ def calls(run: Run) -> Blocks:
     yield run.table(
         "review",
         "Samples for review",
-        "These were confidently given another class than their label. Either is wrong: look at the pathology again. "
-        "The evidence is the markers that most favour the call.",
+        "These were confidently given another class than their label. The label or the call is wrong: look at "
+        "the pathology again. The evidence is the markers that most favour the call.",
     )
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from fewmark.errors import some
+from fewmark.errors import counted, some
 from fewmark.report.blocks import Headline, Run, Tile
-from fewmark.report.wording import counted, decimal, percent, percent_interval, sentences
+from fewmark.report.wording import decimal, extent, percent, percent_interval, sentences
 
 
 def discovery(run: Run) -> Headline:
@@ -23,7 +23,10 @@ def discovery(run: Run) -> Headline:
         f"The panel is {some(run.with_genes(run.fact('panel.markers')))}." * (0 < size <= 3 and not verdict),
         verdict,
     )
-    markers = Tile("Markers", f"{size:,}", f"of {counted(data['n_features'], 'feature')}")
+    sizes, detail = run.fact("panel.fold_sizes"), f"of {counted(data['n_features'], 'feature')}"
+    if not run.fact("settings.test") and set(sizes) != {size}:
+        detail += f"; the folds that were scored used {extent(sizes)}"
+    markers = Tile("Markers", f"{size:,}", detail)
     return Headline(title, lead, [markers, *_scores(run)], dict(_checks(run)))
 
 
@@ -60,7 +63,7 @@ def _checks(run: Run) -> Iterator[tuple[str, str]]:
     if baselines := run.fact("baselines"):
         random, everything = (percent(baselines[key]["balanced_accuracy"]) for key in ("random_panels", "all_features"))
         features = counted(baselines["all_features"]["markers"], "feature")
-        yield "Baselines", f"Random panels of this size score {random}; a model on {features} scores {everything}."
+        yield "Baselines", f"Random panels of equal size score {random}; a model on {features} scores {everything}."
     if blind := run.fact("blind"):
         calls = f"{blind['called']} got a call, {blind['called_right']} of them right"
         yield "Blind samples", f"{blind['predicted_right']} of {blind['n']} were predicted right; {calls}."

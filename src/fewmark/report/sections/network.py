@@ -1,11 +1,11 @@
 """Candidate genes ranked on a network."""
 
-from fewmark.errors import some
+from fewmark.errors import counted, some
 from fewmark.report.blocks import Blocks, Chart, Headline, Run, Table, Text, Tile
 from fewmark.report.figures import curves, grids, rows
 from fewmark.report.figures.curves import DIAGONAL, UNIT
 from fewmark.report.sections.performance import measures
-from fewmark.report.wording import counted, decimal, heading, span
+from fewmark.report.wording import decimal, heading, span
 
 _MEANINGS = {
     "auroc": "How often a held-out known gene outranks an unlabelled one: 0.5 is guessing",

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from fewmark.errors import counted
 from fewmark.report.blocks import Blocks, Chart, Run, Table, Text
 from fewmark.report.figures import curves, grids, rows
+from fewmark.report.figures.canvas import fitted
 from fewmark.report.figures.curves import MOST_COLOURED, UNIT
-from fewmark.report.wording import counted, heading, sentences, span
+from fewmark.report.wording import extent, heading, sentences, span
 
 MEANINGS = {
     "balanced_accuracy": "The share of each class that is recognised, averaged over the classes",
@@ -58,7 +60,7 @@ def _by_class(run: Run) -> Blocks:
         "How much of each class is recognised",
         "Weakest first, with the number of samples in brackets. Lines are 95% intervals, long for small classes.",
         rows.dots(
-            [f"{name} ({n:,})" for name, n in zip(weakest["class"], weakest["n"], strict=True)],
+            [f"{name} ({n:,})" for name, n in zip(fitted(weakest["class"], 1.6), weakest["n"], strict=True)],
             {"": (weakest["sensitivity"], rows.STRONG)},
             "Sensitivity",
             interval=(weakest["sensitivity_low"], weakest["sensitivity_high"]),
@@ -107,10 +109,9 @@ def size(run: Run) -> Blocks:
     if not panel["size"] or curve.empty or not curve["arm"].duplicated().any():
         return
     sizes, metric = panel["fold_sizes"], panel["size_rule"]["metric"]
-    chosen = f"{min(sizes):,} to {max(sizes):,}" if min(sizes) < max(sizes) else f"{sizes[0]:,}"
     yield Text(
         sentences(
-            f"The final panel has {counted(panel['size'], 'marker')}; the folds' own panels had {chosen}.",
+            f"The final panel has {counted(panel['size'], 'marker')}; the folds' own panels had {extent(sizes)}.",
             "The size was fixed beforehand." if panel["size_rule"]["fixed"] else "Sizes were chosen on inner folds.",
             "The curves come from folds of the training samples, not from the test set."
             * bool(run.fact("settings.test")),

@@ -1,9 +1,9 @@
 """The models in words, and the descriptive clusterings of their genes."""
 
+from fewmark.errors import counted
 from fewmark.report.blocks import Blocks, Chart, Run, Table, Text
 from fewmark.report.figures import trees
 from fewmark.report.tables import flattened
-from fewmark.report.wording import counted
 
 _GENE_SETS = {"all": "all genes", "chosen": "the chosen genes", "expanded": "the chosen genes and their partners"}
 _TRAINING = {"support": "training_support", "precision": "training_precision"}

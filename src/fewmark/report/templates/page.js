@@ -39,6 +39,15 @@ for (const block of document.querySelectorAll(".table")) {
   if (table.tBodies[0].rows.length >= FILTERED_FROM) addFilter(block, table);
 }
 
+for (const figure of document.querySelectorAll(".shrinks")) {
+  figure.querySelector(".drawing").addEventListener("click", () => figure.classList.toggle("enlarged"));
+}
+
+// Settings, versions and checksums belong on paper; folded tables can run to many pages.
+addEventListener("beforeprint", () => {
+  for (const facts of document.querySelectorAll("details:not(.table)")) facts.open = true;
+});
+
 // In a notebook's frame, a plain link to a section would load the notebook itself.
 for (const link of document.querySelectorAll("nav a")) {
   link.addEventListener("click", (event) => {
