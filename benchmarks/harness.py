@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+DOCS = Path(__file__).resolve().parents[1] / "docs"
 FEWMARK = [sys.executable, "-m", "fewmark"]
 
 

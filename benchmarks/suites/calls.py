@@ -1,7 +1,7 @@
 """Calls on real cohorts.
 
-The default recipe with default settings, naming only the label and the patient column where there is one. Classes of
-under three samples would be refused; none is. Every figure is held out.
+The default recipe with default settings, naming only the label and the patient column where there is one.
+Every figure is held out.
 """
 
 import numpy as np
@@ -75,7 +75,8 @@ def _shuffles():
                 "Call rate": f"{rate:.1%}",
             }
         )
-    yield f"## Shuffled labels\n\nOver {SHUFFLES} shuffles. The targets are a mean MCC below 0.05 or three standard errors, and a call rate under 2%."
+    yield f"## Shuffled labels, {SHUFFLES} times"
+    yield "The targets are a mean MCC below 0.05 or three standard errors, and a call rate under 2%."
     yield table(rows)
 
 

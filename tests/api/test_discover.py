@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import fewmark
 from fewmark import FewmarkError, PanelClassifier, Recipe, discover
 from fewmark.study.recipe_files import built_in_recipes
+from fewmark.study.selection import class_code
 from tests.study.test_honesty import quick
 from tests.support import cohort_of, planted
 
@@ -100,6 +101,21 @@ def test_a_class_of_three_works_and_a_smaller_one_is_named():
     with pytest.raises(FewmarkError, match=r"class02 \(2\).*--min-class-size 3"):
         discover(cohort)
     assert discover(cohort, min_class_size=3).summary["data"]["classes"] == {"class00": 10, "class01": 3}
+
+
+@pytest.mark.parametrize(
+    ("names", "positive"), [(("Cancer", "Control"), "Cancer"), (("healthy", "sick"), "sick"), (("A", "B"), "B")]
+)
+def test_a_control_is_not_the_positive_class(names, positive):
+    assert names[class_code(np.array(names), None)] == positive
+
+
+def test_a_test_sample_that_repeats_a_training_one_is_not_scored():
+    X, y = planted(n_features=300)
+    X[0], y[0] = X[59], y[59]
+    results = discover(cohort_of(X, y, split=np.arange(60) < 12), test="split=true", panel_size=2)
+    assert results.held_out["sample"].tolist() == [f"s{row:03d}" for row in range(1, 12)]
+    assert any("repeat a training sample" in warning for warning in results.summary["warnings"])
 
 
 def test_ninety_classes():

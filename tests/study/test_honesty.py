@@ -52,7 +52,7 @@ class Leaky(Selector):
         return scores, best_first(scores)
 
 
-LEAKY = Recipe.of(rankers=[Leaky()], classifiers=["logistic"], sizes={"max": 15})
+LEAKY = Recipe.of(rankers=[Leaky()], classifiers=["logistic"], sizes={"min": 15, "max": 15})
 
 
 def predictions(cohort, recipe, folds=slice(None), **settings):

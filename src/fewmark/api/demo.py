@@ -37,6 +37,7 @@ def demo(out: str | Path | None = None, *, progress: bool = False) -> Results:
                 "n": len(blind),
                 "predicted_right": (blind["predicted"] == blind["label"]).sum(),
                 "called": (blind["call"] != NO_CALL).sum(),
+                "repeats_of_training": blind["sample"][model.fingerprints.recognise(unseen)].tolist(),
                 "called_right": (blind["call"] == blind["label"]).sum(),
             },
             "outsiders": {"n": len(outsiders), "declined": (outsiders["call"] == NO_CALL).sum()},

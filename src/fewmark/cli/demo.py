@@ -20,6 +20,8 @@ def demo(out: Out = Path("fewmark-demo")) -> None:
         "bold",
     )
     show_table(results.blind[["sample", "label", "predicted", "confidence", "call"]])
+    if repeats := blind["repeats_of_training"]:
+        say(f"Not truly blind, since a training sample has nearly the same values: {', '.join(repeats)}.")
     say(f"\n{outsiders['n']} samples of none of the classes: {outsiders['declined']} declined.", "bold")
     show_table(results.outsiders[["sample", "call"]].assign(reason=results.outsiders["reason"].str.split(":").str[0]))
     print_summary(results)

@@ -45,7 +45,7 @@ class Step(BaseEstimator):
     def from_arrays(cls, params: dict[str, Any], state: dict[str, Any]) -> Self:
         """The fitted step again. A step whose kernel indexes by saved arrays checks their range here."""
         step = cls(**params)
-        vars(step).update({name: value for name, value in state.items() if name.endswith("_")})
+        step.__dict__ |= {name: value for name, value in state.items() if name.endswith("_")}
         return step
 
     def __sklearn_tags__(self) -> Any:
@@ -67,7 +67,8 @@ class Step(BaseEstimator):
             self.n_features_in_ = X.shape[1]
         else:
             X, y = self._validated(X, y, reset=True)
-            check_classification_targets(y)
+            if y.dtype.kind not in "iu":  # for codes the check only warns, wrongly, about many small classes
+                check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise FewmarkError(f"{type(self).__name__} needs two classes or more, but y has 1 class.")

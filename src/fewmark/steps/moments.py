@@ -40,7 +40,7 @@ class Moments:
     @property
     def f_statistic(self) -> Floats:
         """One-way ANOVA: 0 for a constant feature, infinite for one that is constant only within classes."""
-        between = self.between_squares / max(np.count_nonzero(self.counts) - 1, 1)
+        between = self.between_squares / max(int(np.count_nonzero(self.counts)) - 1, 1)
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.where(between > 0, between / self.pooled_variance, 0.0)
 

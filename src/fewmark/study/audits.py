@@ -42,15 +42,17 @@ def _repeats(outcome: Outcome) -> Findings:
     undeclared = pairs[~pd.Series(declared[pairs[:, 0]]).eq(declared[pairs[:, 1]]).to_numpy()]
     if design.settings.fold_column:
         folds = design.cohort.column(design.settings.fold_column).to_numpy()
-        if split := np.count_nonzero(folds[pairs[:, 0]] != folds[pairs[:, 1]]):
+        if split := int((folds[pairs[:, 0]] != folds[pairs[:, 1]]).sum()):
             warnings.append(f"Your folds part samples that look like one patient's ({counted(split, 'pair')}): a leak.")
     elif len(undeclared):
         warnings.append(
             f"Samples that look like one patient's were kept in one fold ({counted(len(undeclared), 'pair')}). "
             "Others may have gone unseen: if the sheet has a patient column, name it with --group."
         )
-    if mixed := np.count_nonzero(design.y[pairs[:, 0]] != design.y[pairs[:, 1]]):
+    if mixed := int((design.y[pairs[:, 0]] != design.y[pairs[:, 1]]).sum()):
         warnings.append(f"Samples that look like one patient's have different labels ({counted(mixed, 'pair')}).")
+    if len(pairs) < len(design.repeats):
+        warnings.append("Test samples that repeat a training sample are left out of the score (repeats.tsv).")
     facts = {"n_pairs": len(design.repeats), "kept_in_one_fold": not design.settings.fold_column}
     return Findings({"repeats": facts}, {"repeats": design.repeats} if len(design.repeats) else {}, warnings)
 
@@ -80,6 +82,7 @@ def _batches(outcome: Outcome, column: str) -> Findings:
 def _leave_batches_out(outcome: Outcome, batch: np.ndarray) -> dict[str, Any]:
     """The whole procedure again, scored on one unseen batch at a time; many batches go out a fifth at a time."""
     design, rows = outcome.design, outcome.design.training_rows
+    folds: Indices
     names, folds = np.unique(batch, return_inverse=True)
     scheme = "one batch at a time"
     if len(names) > MOST_BATCHES:

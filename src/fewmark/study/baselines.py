@@ -1,5 +1,7 @@
 """What the same folds give without a chosen panel."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -46,26 +48,26 @@ def baseline_findings(outcome: Outcome) -> Findings:
         for fit, size in zip(outcome.outer, sizes, strict=True)
     ]
     scores, held = np.concatenate(outcome.study.map("Baselines", tasks), axis=1), outcome.headline
-    width = outcome.design.cohort.shape[1]
+    width, size = outcome.design.cohort.shape[1], sum(sizes) / len(sizes)
     everything = "all features" if width <= MOST_FEATURES else f"the {MOST_FEATURES:,} most variable training features"
-    rows = {
-        "panel": ("the chosen panel", np.mean(sizes), held.probabilities[None]),
+    rows: dict[str, tuple[str, float, Floats]] = {
+        "panel": ("the chosen panel", size, held.probabilities[None]),
         "all_features": (f"{everything}, logistic regression", min(width, MOST_FEATURES), scores[1:2]),
         "random_panels": (
             f"random panels of equal size (mean of {RANDOM_PANELS}), logistic regression",
-            np.mean(sizes),
+            size,
             scores[2:],
         ),
         "commonest_class": ("always the commonest class", 0, scores[:1]),
     }
-    facts = {
+    facts: dict[str, dict[str, Any]] = {
         key: {"baseline": name, "markers": round(markers)}
         | {metric: np.mean([METRICS[metric](held.y, draw) for draw in draws]) for metric in _SHOWN}
         for key, (name, markers, draws) in rows.items()
     }
     ours, random, full = (facts[key]["balanced_accuracy"] for key in ("panel", "random_panels", "all_features"))
     warnings = []
-    if ours < random + 0.02 and np.mean(sizes) < width / 2:
+    if ours < random + 0.02 and size < width / 2:
         warnings.append(f"Random panels of the same size do about as well ({random:.2f} against {ours:.2f}).")
     if full > ours + 0.05:
         warnings.append(f"A model on {everything} does better than the panel ({full:.2f} against {ours:.2f}).")

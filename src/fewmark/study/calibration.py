@@ -61,11 +61,13 @@ def calibrate(probabilities: Floats, distances: Floats, y: Indices, n_samples: i
     return Calibration(method, floor, weights, bias, _limits(probabilities, distances, y))
 
 
-def tempered_losses(probabilities: Floats, y: Indices, weights: Floats, n_samples: int) -> Floats:
-    """Each sample's log loss after temperature scaling."""
-    logits = _logits(probabilities, _FLOORS[0]).astype(np.float32)
-    tempered = softmax(_temperature(logits, y, weights, n_samples)[1] * logits)
-    return -np.log(tempered[np.arange(len(y)), y] + 1 / (n_samples + 2) / logits.shape[1], dtype=np.float64)
+def fit_temperature(probabilities: Floats, y: Indices, n_samples: int, weights: Floats) -> float:
+    """The inverse temperature alone, which is quick enough to fit at every size of a curve."""
+    return _temperature(_logits(probabilities, _FLOORS[0]).astype(np.float32), y, weights, n_samples)[1]
+
+
+def temper(probabilities: Floats, sharpness: float) -> Floats:
+    return softmax(sharpness * _logits(probabilities, _FLOORS[0]))
 
 
 def _temperature(logits: Floats, y: Indices, weights: Floats, n_samples: int) -> tuple[float, float]:

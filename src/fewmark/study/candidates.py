@@ -94,7 +94,9 @@ def comparison_findings(outcome: Outcome) -> Findings:
     verdict += (
         f", but cannot be told from {len(tied)} of the others ({some(tied, 4)})." if tied else ", and beats the rest."
     )
-    verdict += f" A highest score is optimistic; picking the best inside the folds scored {picked:.3f}."
+    verdict += (
+        f" The highest of several scores tends to be optimistic; picking the best inside the folds scored {picked:.3f}."
+    )
     facts = {"metric": _METRIC, "highest": best, "tied": tied, "pick_the_best": picked, "verdict": verdict}
     return Findings({"comparison": facts}, {"comparison": table})
 

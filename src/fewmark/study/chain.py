@@ -75,7 +75,8 @@ class Chain:
 
     def freeze(self, ranks: Indices) -> tuple[list[Transform], Indices]:
         """The least steps that give the ranker's features at these ranks, and the markers that they read."""
-        columns, frozen = self.steps[-1].order_[ranks], []
+        columns = self.steps[-1].order_[ranks]
+        frozen: list[Transform] = []
         for step in reversed(self.steps[:-1]):
             if step.keeps_order and frozen and frozen[-1].uses_order_only:
                 continue

@@ -70,7 +70,7 @@ def _patterns(missing: Array) -> Iterator[tuple[Indices, Indices]]:
     """The rows that lack the same features, and those features."""
     alike: dict[bytes, list[int]] = {}
     for row in np.flatnonzero(missing.any(axis=1)):
-        alike.setdefault(missing[row].tobytes(), []).append(row)
+        alike.setdefault(missing[row].tobytes(), []).append(int(row))
     return ((np.array(rows), np.flatnonzero(missing[rows[0]])) for rows in alike.values())
 
 

@@ -65,8 +65,8 @@ class Design:
         else:
             count, nests = settings.folds or FOLDS, []
             for repeat in range(1, settings.repeats + 1):
-                folds = stratified_folds(self.y, count, derived_seed(settings.seed, "folds", repeat), self.groups)
-                nests += splitter.cross_validation(folds, [str(fold + 1) for fold in range(count)], repeat)
+                drawn = stratified_folds(self.y, count, derived_seed(settings.seed, "folds", repeat), self.groups)
+                nests += splitter.cross_validation(drawn, [str(fold + 1) for fold in range(count)], repeat)
         return nests, splitter.final(nests)
 
 

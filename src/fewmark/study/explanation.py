@@ -65,7 +65,7 @@ def _candidate(outcome: Outcome, candidate: Candidate, place: Indices) -> Fitted
     design, (arm, choice), panel = outcome.design, candidate, outcome.final.fits[candidate].panel
     chain, held = outcome.final_chain(candidate), outcome.held_out(candidate)
     X: View | np.ndarray = np.empty((len(design.training_rows), 0), np.float32)
-    sources = np.empty((0, 1), np.intp)
+    sources: Indices = np.empty((0, 1), np.intp)
     if len(panel.ranks):
         X = chain.ranked(design.bench, design.training_rows).select(panel.ranks)
         sources = place[chain.ranked_sources()[panel.ranks]]

@@ -19,9 +19,9 @@ def expected_seconds(design: Design, arms: Sequence[Arm]) -> float:
     n = round(sum(len(training.rows) for training in trainings.values()) / len(trainings))
     costs, n_classes = {}, len(design.classes)
     for arm in arms:
-        width, path = design.cohort.shape[1], ()
+        width, path = design.cohort.shape[1], ""
         for entry in arm.steps:
-            path = (*path, entry.key)
+            path += entry.key
             costs[path] = entry.step.expected_seconds(n, width, n_classes)
             limit = getattr(entry.step, "n_features_to_select", None)
             if isinstance(limit, int):
@@ -32,7 +32,7 @@ def expected_seconds(design: Design, arms: Sequence[Arm]) -> float:
         widths = (
             [width] if isinstance(arm.classifier.step, StagedClassifier) else set(arm.grid.clip(max=width).tolist())
         )
-        costs[(*path, arm.classifier.key)] = sum(cost(n, size, n_classes) for size in widths)
+        costs[path + arm.classifier.key] = sum(cost(n, size, n_classes) for size in widths)
     per_set = sum(costs.values()) + _SECONDS_PER_VALUE * n * design.cohort.shape[1]
     return per_set * len(trainings) * (1 + design.settings.permutations)
 

@@ -69,7 +69,7 @@ class Study:
         """Each nest's choices, with the model of its winner or of every candidate."""
         trainings = {nest.outer.key: nest.outer for nest in nests}
         inner = {training.key: training for nest in nests for training, _ in nest.inner}
-        self._rank((trainings | inner).values())
+        self.rank((trainings | inner).values())
         self._fit_staged((trainings | inner).values())
         self._check_sizes(trainings.values())
         self.trace(inner.values())
@@ -88,7 +88,7 @@ class Study:
         chain, learner = self.chains[training.key, arm], self.learner(training, arm)
         return Task(content_key(chain.key, learner.key, args), work, (chain, learner, *args))
 
-    def _rank(self, trainings: Iterable[Training]) -> None:
+    def rank(self, trainings: Iterable[Training]) -> None:
         """Fit each arm's chain a step at a time, so that arms share the steps they have in common."""
         chains = {(training.key, arm): Chain.start(training) for training in trainings for arm in self.arms}
         for depth in range(max(len(arm.steps) for arm in self.arms)):

@@ -5,11 +5,17 @@ from collections import Counter, defaultdict
 import numpy as np
 import pandas as pd
 
+from fewmark.arrays import Floats
+from fewmark.kernels.softmax import balanced_weights
 from fewmark.steps.base import Selector
+from fewmark.study.arms import Arm
+from fewmark.study.calibration import fit_temperature, temper
+from fewmark.study.curves import PooledCurve
 from fewmark.study.findings import Findings
 from fewmark.study.metrics import score_all
 from fewmark.study.outcome import Outcome, name_of
 from fewmark.study.panel_model import fit_panel
+from fewmark.threads import thread_map
 
 _UNSTABLE = 0.4
 
@@ -54,8 +60,8 @@ def panel_findings(outcome: Outcome) -> Findings:
         )
     if len(panel) and panel["stability"].mean() < _UNSTABLE:
         warnings.append(
-            f"The panel's markers were chosen in {panel['stability'].mean():.0%} of the folds on average. Other markers "
-            "do as well, so read the panel as one of many, not as the biology of the classes."
+            f"The panel's markers were chosen in {panel['stability'].mean():.0%} of the folds on average. "
+            "Other markers do as well, so read the panel as one of many, not as the biology of the classes."
         )
     stability = stability.sort_values("folds", ascending=False, kind="stable")
     return Findings({"panel": facts}, {"panel": panel, "stability": stability, "curve": _curves(outcome)}, warnings)
@@ -72,20 +78,42 @@ def _fold_panels(outcome: Outcome) -> list[list[str]]:
 
 
 def _curves(outcome: Outcome) -> pd.DataFrame:
-    """Uncalibrated scores at each size. With --test they are the inner folds', since the test rows are scored once."""
-    study, rows = outcome.study, []
-    parts = [(fit.nest.outer, fit.nest.outer.scored) for fit in outcome.outer]
-    parts = parts if outcome.is_cross_validated else list(outcome.final.nest.inner)
-    study.trace(training for training, _ in parts)
-    for arm in study.arms:
-        curve = study.pooled(parts, arm)
-        y, names = study.y[curve.rows], {"arm": arm.name, "ranker": arm.ranker.name, "classifier": arm.classifier.name}
-        sizes = curve.informative(arm.grid)
-        for size in sizes:
-            markers = curve.n_markers(size)
-            shown = markers.max() if size == sizes[-1] else size  # the curve ends where the features do
-            rows.append({"size": shown, **names, **score_all(y, curve.probabilities(size)), "markers": markers.mean()})
-    return pd.DataFrame(rows)
+    """Held-out scores at each size. With --test they are the inner folds', since the test rows are scored once."""
+    study = outcome.study
+    if outcome.is_cross_validated:
+        study.trace(fit.nest.outer for fit in outcome.outer)
+    curves = thread_map(lambda arm: _curve(outcome, arm), study.arms, study.runner.threads)
+    return pd.DataFrame([row for curve in curves for row in curve])
+
+
+def _curve(outcome: Outcome, arm: Arm) -> list[dict[str, object]]:
+    study, nests, rows = outcome.study, [fit.nest for fit in outcome.outer], []
+    inner = [study.pooled(nest.inner, arm) for nest in nests]
+    outer = (
+        [study.pooled([(nest.outer, nest.outer.scored)], arm) for nest in nests]
+        if outcome.is_cross_validated
+        else inner
+    )
+    whole = PooledCurve([part for curve in outer for part in curve.parts])
+    names, sizes = (
+        {"arm": arm.name, "ranker": arm.ranker.name, "classifier": arm.classifier.name},
+        whole.informative(arm.grid),
+    )
+
+    def tempered(scored: PooledCurve, basis: PooledCurve, size: int) -> Floats:
+        y = study.y[basis.rows]
+        return temper(
+            scored.probabilities(size), fit_temperature(basis.probabilities(size), y, len(y), balanced_weights(y))
+        )
+
+    for size in sizes:
+        probabilities = np.concatenate([tempered(*pair, size) for pair in zip(outer, inner, strict=True)])
+        markers = whole.n_markers(size)
+        shown = markers.max() if size == sizes[-1] else size  # the curve ends where the features do
+        rows.append(
+            {"size": shown, **names, **score_all(study.y[whole.rows], probabilities), "markers": markers.mean()}
+        )
+    return rows
 
 
 def ranking_findings(outcome: Outcome) -> Findings:
@@ -107,7 +135,7 @@ def ranking_findings(outcome: Outcome) -> Findings:
             if "class" in ranking:  # steps know the classes by their codes
                 ranking["class"] = outcome.design.classes[ranking["class"]]
             ranking = ranking.sort_values(["rank", "score"], ascending=[True, False], kind="stable")
-            for name, table in ({"rankings": ranking} | step.tables(names)).items():
+            for name, table in ({"rankings": ranking} | step.tables(names.tolist())).items():
                 label = f"{arm.recipe.name}-{entry.name}" if several else entry.name
                 tables[name].append(table.assign(ranker=label)[["ranker", *table.columns]])
     return Findings(tables={name: pd.concat(parts, ignore_index=True) for name, parts in tables.items()})

@@ -1,5 +1,6 @@
 """The samples and features that a study is about."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -9,6 +10,8 @@ from fewmark.arrays import Array, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.study.settings import Conditions
+
+_CONTROL = re.compile(r"(?<![a-z])(controls?|ctrl|normal|healthy|benign|negative|non?|wt|wild.?type)(?![a-z])")
 
 
 def folded(value: object) -> str:
@@ -76,9 +79,12 @@ def feature_positions(cohort: Cohort, ids: list[str], option: str, *, all_needed
 
 
 def class_code(cohort_classes: Array, positive: str | None) -> int | None:
-    """The positive class of a two-class cohort: the one named, or else the second in alphabetical order."""
+    """The positive class of a two-class cohort: the one named, or else the second, unless that is a control."""
     if len(cohort_classes) != 2:
         if positive is not None:
             raise FewmarkError(f"--positive is for two classes, but there are {len(cohort_classes)}. Leave it out.")
         return None
-    return 1 if positive is None else list(cohort_classes).index(find_name(positive, cohort_classes, "--positive"))
+    if positive is None:
+        first, second = (bool(_CONTROL.search(folded(name))) for name in cohort_classes)
+        return 0 if second and not first else 1
+    return list(cohort_classes).index(find_name(positive, cohort_classes, "--positive"))

@@ -6,13 +6,14 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from fewmark.arrays import Floats, Indices
-from fewmark.study.calibration import tempered_losses
+from fewmark.study.calibration import fit_temperature, temper
 from fewmark.study.metrics import METRICS
 
 Choice = Literal["compact", "best"]
 CHOICES: tuple[Choice, ...] = ("compact", "best")
 _DECADE = np.array([10, 12, 15, 20, 25, 30, 40, 50, 60, 80])
 _REFINED_SIZES = 4
+_NEGLIGIBLE = 0.01  # near a perfect score a gain can be steady, and still not worth a marker
 
 
 class SizeRule(BaseModel):
@@ -56,7 +57,8 @@ class SizeRule(BaseModel):
     def judge(self, y: Indices, probabilities: Floats, n_samples: int) -> "Judged":
         """One size's inner scores. With repeats, `y` is longer than `n_samples`."""
         if self.metric == "log_loss":  # of calibrated scores, or a classifier's overconfidence would pick the size
-            losses = tempered_losses(probabilities, y, _steady_weights(y), n_samples)
+            tempered = temper(probabilities, fit_temperature(probabilities, y, n_samples, _steady_weights(y)))
+            losses = -np.log(tempered[np.arange(len(y)), y] + 1 / (n_samples + 2) / tempered.shape[1], dtype=np.float64)
             return Judged(-float(np.average(losses, weights=_steady_weights(y))), losses)
         merit = METRICS[self.metric](y, probabilities)
         return Judged(-np.inf if np.isnan(merit) else merit, (probabilities.argmax(axis=1) != y).astype(float))
@@ -67,6 +69,7 @@ class SizeRule(BaseModel):
         if isinstance(slack, str):
             gaps = size.losses - best.losses
             slack = float(np.sqrt(np.mean((_steady_weights(y) * (gaps - gaps.mean())) ** 2) / n_samples))
+            slack = max(slack, _NEGLIGIBLE)
         return size.merit >= best.merit - slack - 1e-12
 
 

@@ -31,7 +31,7 @@ class MarginPairs(PairFeatures):
     method = "the within-sample comparisons of two features that best withstand a shift of either"
     accepts_missing = False
 
-    def __init__(self, n_pairs: int = 25, margin: float = 1.0) -> None:
+    def __init__(self, n_pairs: int = 25, margin: float = 2.0) -> None:
         self.n_pairs = n_pairs
         self.margin = margin
 

@@ -21,7 +21,7 @@ class LibrarySize(Transform):
 
     def _fit(self, X: View) -> None:
         self.active_ = X.scale == "counts"
-        self.columns_ = np.arange(X.shape[1]) if self.active_ else None
+        self.columns_: Indices | None = np.arange(X.shape[1]) if self.active_ else None
 
     @property
     def needs_profile(self) -> bool:
