@@ -150,6 +150,12 @@ def test_anndata(tmp_path, sparse):
     assert list(cohort.labels) == ["A", "B"]
 
 
+@pytest.mark.parametrize("in_rows", [True, False])
+def test_a_gene_that_the_label_is_named_after_stays(save, in_rows):
+    matrix = save((VALUES if in_rows else VALUES.T).to_csv())
+    assert_values(read_cohort(matrix, pd.DataFrame({"P1": ["high", "low"]}, VALUES.index), "P1"))
+
+
 def test_a_label_never_stays_among_the_features(save):
     sheet = pd.DataFrame({"relapse": [0, 1]}, VALUES.index)
     assert_values(read_cohort(save(f"id\tGSM1\tGSM2\n{BODY}Relapse\t0\t1\n"), sheet, "relapse"))

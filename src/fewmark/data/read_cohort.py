@@ -93,8 +93,10 @@ def open_matrices(
     sources = list(matrix) if isinstance(matrix, list | tuple) else [matrix]
     if not sources:
         raise FewmarkError("The list of matrices is empty.")
-    grids = [open_matrix(source, hints) for source in sources]
     sheet = None if samples is None or any(_same(samples, source) for source in sources) else read_sheet(samples)
+    # Where the sheet has the column "MGMT", the MGMT in the matrix is more likely the gene.
+    inside = hints.sheet_columns - set(map(plain, [] if sheet is None else sheet.frame.columns))
+    grids = [open_matrix(source, replace(hints, sheet_columns=inside)) for source in sources]
     ways = [orient(grid, sheet, id_column, hints) if samples_in_rows is None else samples_in_rows for grid in grids]
     return [Matrix(grid, way) for grid, way in zip(grids, ways, strict=True)], sheet
 

@@ -52,9 +52,10 @@ def tidy_features(values: Floats, ids: pd.Index, source: str, hints: Hints) -> t
         notes.append(f"Set aside {counted(int(blank.sum()), 'feature')} without an id.")
     if summary.any():
         notes.append(f"Set aside {counted(int(summary.sum()), 'summary row')}: {some(bare[summary])}.")
-    # A numeric label among the features would predict itself.
+    # A numeric label among the features would predict itself. A gene that the label is named after stays.
     spellings = "|".join(r"[^\pL\pN]*".join(("", *name, "")) for name in hints.sheet_columns if name)
     labels = matching(bare, f"(?i)^({spellings})$") & ~is_known & ~blank
+    labels[labels] = [_are_codes(values[:, column]) for column in np.flatnonzero(labels)]
     if labels.any():
         notes.append(
             f"Set aside the feature {some(bare[labels])}, as it is named like a column that describes samples."
@@ -66,6 +67,12 @@ def tidy_features(values: Floats, ids: pd.Index, source: str, hints: Hints) -> t
         notes.append(f"Averaged the repeats of {counted(len(repeated), 'feature id')}: {some(repeated)}.")
     first = ~bare.duplicated()
     return columns[first], bare[first], notes
+
+
+def _are_codes(column: Floats) -> bool:
+    """Whether these are a few whole numbers that repeat, rather than measurements."""
+    distinct = np.unique(column[~np.isnan(column)])
+    return bool(np.all(distinct == distinct.round())) and len(distinct) <= max(10, len(column) / 2)
 
 
 def _average_repeats(values: Floats, columns: Indices, ids: pd.Index) -> list[str]:
