@@ -1,5 +1,6 @@
 """Compiler options for every kernel."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
@@ -10,18 +11,21 @@ import numba
 
 Function = Callable[..., Any]
 
+_IMPORT = re.compile(rb"^from fewmark\.kernels\.([\w.]+) import", re.MULTILINE)
+
 
 @cache
-def _digest(folder: Path) -> str:
-    return sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).hexdigest()[:8]
+def _digest(file: Path) -> str:
+    """Of a file and, in turn, of the kernel modules that it imports, this one among them."""
+    source = file.read_bytes()
+    imported = (Path(__file__).parent / f"{name.decode().replace('.', '/')}.py" for name in _IMPORT.findall(source))
+    return sha256(source + "".join(map(_digest, imported)).encode()).hexdigest()[:8]
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def compile_on_first_call(function: Function) -> Function:
-        folder = Path(function.__code__.co_filename).parent
-        if folder.parent == Path(__file__).parent:
-            # numba's cache notices a change to a kernel's own file only, and a subpackage's files call one another.
-            function.__qualname__ += f"_{_digest(folder)}"
+        # numba's cache notices a change to a kernel's own file, but not to the kernels that it calls or to its options.
+        function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename))}"
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
         try:
             compiled.enable_caching()  # beside the source, or in the user's cache folder

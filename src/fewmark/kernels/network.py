@@ -8,7 +8,7 @@ from fewmark.kernels.jit import kernel, vector_kernel
 
 @vector_kernel
 def sparse_product(starts: Indices, neighbours: Indices, weights: Floats, values: Floats) -> Floats:
-    """The adjacency matrix times `values` (genes × columns). Four edges a pass make it 1.5 times SciPy's speed."""
+    """The adjacency matrix times `values` (genes × columns). Four edges a pass spare writes to the product."""
     product = np.zeros_like(values)
     for gene in range(len(values)):
         start, end = starts[gene], starts[gene + 1]

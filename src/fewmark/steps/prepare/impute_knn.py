@@ -7,7 +7,7 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
-from fewmark.kernels.neighbours import fill_from_nearest, partial_distances
+from fewmark.kernels.imputation import fill_from_nearest, partial_distances
 from fewmark.steps.base import as_view
 from fewmark.steps.prepare.impute_mean import MeanImputer
 from fewmark.steps.settings import require_number
