@@ -6,6 +6,7 @@ from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 from sklearn.utils.class_weight import compute_sample_weight
 
+from fewmark.kernels.auc import binary_auc
 from fewmark.study import metrics
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:sklearn")
@@ -89,7 +90,7 @@ def test_long_curves_are_thinned_but_keep_their_ends_and_area():
     assert roc.iloc[[0, -1], 1:].to_numpy().tolist() == [[0, 0], [1, 1]]
     assert precision_recall["recall"].iloc[-1] == 1
     area = np.trapezoid(roc["true_positive_rate"], roc["false_positive_rate"])
-    assert area == pytest.approx(metrics.binary_auc(positive, score), abs=0.002)
+    assert area == pytest.approx(binary_auc(positive, score), abs=0.002)
 
 
 def test_reliability_of_even_classes_agrees_with_scikit_learn():

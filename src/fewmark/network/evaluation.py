@@ -10,9 +10,10 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.kernels.auc import binary_auc, count_below
 from fewmark.network.methods import Splits
 from fewmark.study.keys import derived_seed
-from fewmark.study.metrics import average_precision, binary_auc, count_below
+from fewmark.study.metrics import average_precision
 
 TOP = 100
 MATCH_BINS = 20

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fewmark.arrays import Floats
+from fewmark.kernels.arithmetic import ratio
 from fewmark.network.graph import Graph
-from fewmark.study.metrics import ratio
 
 _PRIOR_EDGES = 2.5
 _FLOOR = 0.1

@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.read_network import Edges
+from fewmark.kernels.arithmetic import ratio
 from fewmark.kernels.network import sparse_product
 from fewmark.study.keys import content_key
-from fewmark.study.metrics import ratio
 
 RESTART = 0.5
 WALK_STEPS = 12
@@ -51,7 +51,7 @@ class Graph:
     @cached_property
     def inverse_degree(self) -> Floats:
         """Zero for a gene without edges."""
-        return ratio(np.ones(1), self.degree).astype(np.float32)
+        return ratio(1, self.degree).astype(np.float32)
 
     @property
     def neighbour_counts(self) -> Indices:

@@ -10,10 +10,11 @@ import numpy as np
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
+from fewmark.kernels.arithmetic import standard_scaling
 from fewmark.network.graph import Network
 from fewmark.network.rankers import GeneRanker
 from fewmark.steps.base import Classifier
-from fewmark.steps.classifiers.elm import ELMClassifier, standard_scaling
+from fewmark.steps.classifiers.elm import ELMClassifier
 from fewmark.steps.classifiers.subspace import RandomSubspaceClassifier
 from fewmark.threads import thread_map
 

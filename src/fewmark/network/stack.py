@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.kernels.arithmetic import standard_scaling
 from fewmark.network.evidence import nearness, surprise
 from fewmark.network.rankers import GeneRanker
 from fewmark.network.structure import Structure, describe
-from fewmark.steps.classifiers.elm import standard_scaling
 from fewmark.study.folds import stratified_folds
 
 INNER_FOLDS = 8

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
+from fewmark.kernels.arithmetic import ratio
 from fewmark.kernels.network import shared_neighbours
 from fewmark.network.graph import Graph, Network
-from fewmark.study.metrics import ratio
 from fewmark.threads import thread_map
 
 _PROFILE_BINS = 8

@@ -7,6 +7,7 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
+from fewmark.kernels.arithmetic import unbounded_ratio
 from fewmark.kernels.moments import grouped_moments
 from fewmark.steps.base import best_first
 
@@ -38,11 +39,14 @@ class Moments:
         return self.counts @ (self.means - self.overall_mean) ** 2
 
     @property
+    def total_squares(self) -> Floats:
+        return self.squares.sum(axis=0) + self.between_squares
+
+    @property
     def f_statistic(self) -> Floats:
         """One-way ANOVA: 0 for a constant feature, infinite for one that is constant only within classes."""
         between = self.between_squares / max(int(np.count_nonzero(self.counts)) - 1, 1)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(between > 0, between / self.pooled_variance, 0.0)
+        return unbounded_ratio(between, self.pooled_variance)
 
 
 def moments_by_block(X: View | Floats, y: Indices) -> Iterator[tuple[slice, Moments]]:

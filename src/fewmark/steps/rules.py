@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.kernels.arithmetic import cross_counts, ratio
 
 #: The text of a rule without conditions.
 OTHERWISE = "OTHERWISE"
@@ -77,8 +78,7 @@ def first_match(rules: Sequence[Rule], X: Floats) -> Indices:
 def class_counts(rules: Sequence[Rule], X: Floats, y: Indices, n_classes: int) -> Indices:
     """Rules × classes: the rows that each rule decides."""
     deciding = first_match(rules, X)
-    cells = (deciding * n_classes + y)[deciding >= 0]
-    return np.bincount(cells, minlength=len(rules) * n_classes).reshape(len(rules), n_classes)
+    return cross_counts(deciding[deciding >= 0], y[deciding >= 0], (len(rules), n_classes))
 
 
 def rules_table(rules: Sequence[Rule], X: Floats, labels: Array, names: Sequence[str]) -> pd.DataFrame:
@@ -96,6 +96,6 @@ def rules_table(rules: Sequence[Rule], X: Floats, labels: Array, names: Sequence
             "rule": [rule.text(names) for rule in rules],
             "class": classes[codes],
             "support": support,
-            "precision": counts[np.arange(len(rules)), codes] / np.where(support > 0, support, np.nan),
+            "precision": ratio(counts[np.arange(len(rules)), codes], support, np.nan),
         }
     )

@@ -9,7 +9,8 @@ from scipy.special import fdtrc
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import some
-from fewmark.study.metrics import METRICS, ratio
+from fewmark.kernels.arithmetic import cross_counts, ratio
+from fewmark.study.metrics import METRICS
 
 BLANK = "(blank)"
 _SHUFFLES = 999
@@ -19,10 +20,6 @@ _MARKER_LEVEL = 0.001  # lower, because the F test of ranks is too bold far out 
 _NOTABLE_V = 0.3
 _NOTABLE_GAIN = 0.1  # of the way from chance to a perfect score
 _NOTABLE_SHARE = 0.1  # of a marker's variance within classes
-
-
-def _counts(y: Indices, batch: Indices, shape: tuple[int, int]) -> Indices:
-    return np.bincount(y * shape[1] + batch, minlength=shape[0] * shape[1]).reshape(shape)
 
 
 def _association(y: Indices, batch: Indices) -> tuple[float, float]:
@@ -50,7 +47,7 @@ def _score_from_batch(y: Indices, batch: Indices, folds: Indices, shape: tuple[i
     shares = np.empty((len(y), shape[0]))
     for fold in np.unique(folds):
         held = folds == fold
-        counts = _counts(y[~held], batch[~held], shape)
+        counts = cross_counts(y[~held], batch[~held], shape)
         shares[held] = ratio(counts, counts.sum(axis=1, keepdims=True)).T[batch[held]]
     return METRICS["balanced_accuracy"](y, shares)
 
@@ -128,6 +125,8 @@ def batch_audit(
         "confounded": p <= _LEVEL and (v >= _NOTABLE_V or score - chance >= _NOTABLE_GAIN * (1 - chance)),
         "n_batch_markers": int(markers["follows_batch"].sum()),
     }
-    counts = pd.DataFrame(_counts(y, codes, shape), columns=names.tolist()).rename(columns={"class": "class (batch)"})
+    counts = pd.DataFrame(cross_counts(y, codes, shape), columns=names.tolist()).rename(
+        columns={"class": "class (batch)"}
+    )
     counts.insert(0, "class", list(classes))
     return facts, {"class_by_batch": counts, "batch_markers": markers}, _warnings(facts, markers)

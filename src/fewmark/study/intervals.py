@@ -21,8 +21,10 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.kernels.arithmetic import ratio
+from fewmark.kernels.auc import count_below
 from fewmark.study import metrics
-from fewmark.study.metrics import FROM_TALLIES, METRICS, SAMPLE_LOSSES, balanced_weights, count_below, ratio
+from fewmark.study.metrics import FROM_TALLIES, METRICS, SAMPLE_LOSSES, balanced_shares
 
 METHOD = (
     "The 95% intervals are Wilson score intervals whose effective sample size comes from the held-out predictions, "
@@ -96,7 +98,7 @@ def _influence(metric: str, y: Indices, probabilities: Floats) -> Floats:
     if metric == "auc":
         return _auc_influence(y, probabilities)
     losses = SAMPLE_LOSSES[metric](y, probabilities)
-    return balanced_weights(y) * (losses - ratio(np.bincount(y, losses), np.bincount(y))[y])
+    return balanced_shares(y) * (losses - ratio(np.bincount(y, losses), np.bincount(y))[y])
 
 
 class _Design:
@@ -119,7 +121,7 @@ class _Design:
 
     def unit_weight(self, metric: str) -> float:
         """The reciprocal of Kish's effective sample size."""
-        weights = balanced_weights(self.y) if self._is_balanced(metric) else np.full(len(self.y), 1 / len(self.y))
+        weights = balanced_shares(self.y) if self._is_balanced(metric) else np.full(len(self.y), 1 / len(self.y))
         return float((np.bincount(self.units, weights) ** 2).sum())
 
 

@@ -11,27 +11,23 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.kernels.arithmetic import cross_counts, ratio
+from fewmark.kernels.auc import binary_auc
+from fewmark.kernels.softmax import balanced_weights
 
 Metric = Callable[[Indices, Floats], float]
 SMALLEST_PROBABILITY = 1e-6  # caps the log loss of one sample at 13.8
 _CURVE_POINTS = 100
 
 
-def ratio(top: Array, bottom: Array, otherwise: float = 0.0) -> Floats:
-    """`top / bottom`, and `otherwise` where `bottom` is zero."""
-    return np.divide(top, bottom, out=np.full(np.broadcast(top, bottom).shape, otherwise), where=bottom != 0)
-
-
-def balanced_weights(y: Indices) -> Floats:
-    """Sample weights that sum to one and give each class the same share."""
-    sizes = np.bincount(y)
-    return 1.0 / (sizes[y] * np.count_nonzero(sizes))
+def balanced_shares(y: Indices) -> Floats:
+    """`balanced_weights` that sum to one."""
+    return balanced_weights(y) / len(y)
 
 
 def confusion(y: Indices, predicted: Indices, n_classes: int) -> Indices:
     """Counts with the true class in rows and the predicted class in columns."""
-    cells = np.asarray(y, np.intp) * n_classes + predicted
-    return np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
+    return cross_counts(y, predicted, (n_classes, n_classes))
 
 
 def tallies(y: Indices, probabilities: Floats) -> Floats:
@@ -88,19 +84,6 @@ FROM_TALLIES: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
 SAMPLE_LOSSES: dict[str, Callable[[Indices, Floats], Floats]] = {"log_loss": _log_losses, "brier": _squared_errors}
 
 
-def count_below(ordered: Floats, scores: Floats) -> Floats:
-    """How many of the sorted values lie below each score, with a tie counted as half."""
-    return (ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")) / 2
-
-
-def binary_auc(positive: Array, score: Floats) -> float:
-    """The chance that a positive sample outscores a negative one; NaN if either kind is absent."""
-    positive, score = np.asarray(positive, bool), np.asarray(score)
-    cases, controls = score[positive], np.sort(score[~positive])
-    pairs = cases.size * controls.size
-    return float(count_below(controls, cases).sum() / pairs) if pairs else np.nan
-
-
 def class_aucs(y: Indices, probabilities: Floats) -> Floats:
     """Each class's AUC against the rest."""
     return np.array([binary_auc(y == code, score) for code, score in enumerate(probabilities.T.copy())])
@@ -115,7 +98,7 @@ def _tally_score(name: str, y: Indices, probabilities: Floats) -> float:
 
 
 def _balanced_loss(name: str, y: Indices, probabilities: Floats) -> float:
-    return float((balanced_weights(y) * SAMPLE_LOSSES[name](y, probabilities)).sum())
+    return float((balanced_shares(y) * SAMPLE_LOSSES[name](y, probabilities)).sum())
 
 
 METRICS: dict[str, Metric] = {
@@ -198,7 +181,7 @@ def reliability_table(y: Indices, probabilities: Floats, bins: int = 10) -> pd.D
     occupied, member, sizes = np.unique(
         np.minimum((confidence * bins).astype(int), bins - 1), return_inverse=True, return_counts=True
     )
-    weights = balanced_weights(y)
+    weights = balanced_shares(y)
     weight = np.bincount(member, weights)
     columns = {
         "low": occupied / bins,

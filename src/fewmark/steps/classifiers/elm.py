@@ -3,12 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
+from fewmark.kernels.arithmetic import standard_scaling
+from fewmark.kernels.softmax import balanced_weights, softmax
 from fewmark.steps.base import Classifier, as_view
 from fewmark.steps.settings import require_choice, require_number
 
@@ -82,12 +83,6 @@ def check_layer_settings(step: object) -> None:
     require_choice(step, "standardize", True, False)
 
 
-def standard_scaling(X: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and the inverse of its standard deviation; 0 for a constant column."""
-    spread = X.std(axis=0, dtype=np.float64)
-    return X.mean(axis=0, dtype=np.float64), np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-
-
 def random_layer(n_features: int, n_hidden: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Input weights (features × units) and biases."""
     limit = np.sqrt(3 / n_features)
@@ -111,13 +106,12 @@ def signs_of(y: Indices) -> Floats:
 
 def to_probabilities(outputs: Floats) -> Floats:
     """Samples × classes, from outputs laid out as by `signs_of`."""
-    return softmax(_SHARPNESS * (np.hstack([-outputs, outputs]) if outputs.shape[1] == 1 else outputs), axis=1)
+    return softmax(_SHARPNESS * (np.hstack([-outputs, outputs]) if outputs.shape[1] == 1 else outputs))
 
 
 def fit_outputs(hidden: Floats, y: Indices, alpha: float) -> tuple[Floats, Floats]:
     """Coefficients (units × outputs) and intercepts of the class-balanced ridge regression."""
-    sizes, signs = np.bincount(y), signs_of(y)
-    weights = len(y) / (len(sizes) * sizes[y])
+    weights, signs = balanced_weights(y), signs_of(y)
     centre, level = weights @ hidden / len(y), weights @ signs / len(y)
     root = np.sqrt(weights)[:, None]
     design, targets = root * (hidden - centre), root * (signs - level)

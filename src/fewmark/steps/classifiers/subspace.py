@@ -1,6 +1,7 @@
 """An ensemble of small models, each on a few random features and samples."""
 
 from collections.abc import Iterator
+from math import isnan
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
+from fewmark.kernels.arithmetic import standard_scaling
+from fewmark.kernels.auc import binary_auc
 from fewmark.steps.base import Classifier, as_view
-from fewmark.steps.classifiers.elm import check_layer_settings, signs_of, standard_scaling, to_probabilities
+from fewmark.steps.classifiers.elm import check_layer_settings, signs_of, to_probabilities
 from fewmark.steps.classifiers.members import MEMBERS, Member, State
 from fewmark.steps.settings import require_choice, require_number
 from fewmark.threads import thread_map
@@ -148,10 +151,5 @@ def _scaled(state: State, block: Floats) -> Floats:
 
 def _edge_over_chance(positive: Array, outputs: Floats) -> float:
     """The columns' mean AUC less 0.5, or zero if that is lower. Columns that lack either sign are left out."""
-    aucs = []
-    for is_case, scores in zip(positive.T.copy(), outputs.T.copy(), strict=True):
-        cases, controls = scores[is_case], np.sort(scores[~is_case])
-        if cases.size and controls.size:
-            beaten = controls.searchsorted(cases, "left") + controls.searchsorted(cases, "right")
-            aucs.append(beaten.sum() / (2 * cases.size * controls.size))
+    aucs = [auc for auc in map(binary_auc, positive.T.copy(), outputs.T.copy()) if not isnan(auc)]
     return max(0.0, float(np.mean(aucs)) - 0.5) if aucs else 0.0

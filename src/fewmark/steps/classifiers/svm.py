@@ -6,7 +6,9 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.errors import FewmarkError
+from fewmark.kernels.arithmetic import ratio
 from fewmark.kernels.smo import solve_pairs
+from fewmark.kernels.softmax import softmax
 from fewmark.steps.base import Classifier
 from fewmark.steps.settings import require_number
 
@@ -93,8 +95,7 @@ def _by_class(y: Indices) -> tuple[Indices, Indices]:
 def _unit_scaling(X: Floats) -> tuple[Floats, Floats]:
     """Each column's minimum and the inverse of its range; 0 for a constant column, which is thus ignored."""
     low = X.min(axis=0).astype(np.float64)
-    span = X.max(axis=0) - low
-    return low, np.divide(1, span, out=np.zeros_like(span), where=span > 0)
+    return low, ratio(1, X.max(axis=0) - low)
 
 
 def _scale(X: Floats, low: Floats, factor: Floats) -> Floats:
@@ -140,5 +141,4 @@ def _probabilities(margins: Floats, n_classes: int) -> Floats:
     own = scores[winner]
     scores[winner] = -np.inf
     scores[winner] = np.maximum(own, scores.max(axis=1) + _LEAD)
-    odds = np.exp(scores - scores[winner][:, None])
-    return odds / odds.sum(axis=1, keepdims=True)
+    return softmax(scores)

@@ -5,12 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
+from fewmark.kernels.arithmetic import unbounded_ratio
+from fewmark.kernels.softmax import softmax
 from fewmark.steps.base import Classifier, StagedClassifier, as_view, best_first
-from fewmark.steps.filters.contrasts import Filter, from_moments, ratio, strongest
+from fewmark.steps.filters.contrasts import Filter, from_moments, strongest
 from fewmark.steps.moments import Moments
 from fewmark.steps.settings import require_choice, require_number
 
@@ -43,7 +44,7 @@ class CentroidFilter(Filter):
 
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
         gaps, variances = from_moments(X, y, lambda m: (strongest(_scaled_gaps(m))[0], m.pooled_variance))
-        scores = ratio(np.abs(gaps), _padded(variances))
+        scores = unbounded_ratio(np.abs(gaps), _padded(variances))
         return scores, best_first(scores)
 
 
@@ -70,7 +71,7 @@ class ShrunkenCentroids(Classifier):
     def _predict_proba(self, X: Floats) -> Floats:
         weights = self.offsets_ / self.scale_
         intercepts = np.log(self.priors_) - (self.offsets_**2).sum(axis=1) / 2
-        return softmax((X - self.overall_) @ weights.T + intercepts, axis=1)
+        return softmax((X - self.overall_) @ weights.T + intercepts)
 
     def tables(self, X: Floats, labels: Array, names: Sequence[str]) -> dict[str, pd.DataFrame]:
         features, classes = np.nonzero(self.offsets_.T)

@@ -23,7 +23,7 @@ class Filter(Selector):
 
     def _training_data(self, X: Any, y: Any) -> tuple[Any, Indices]:
         X, codes = super()._training_data(X, y)
-        # No filter looks at the scale, and guessing it would take a fifth of a fit's time.
+        # No filter looks at the scale, and guessing it would slow every fit.
         return X if isinstance(X, View) else View.of(X, scale="log"), codes
 
 
@@ -38,16 +38,6 @@ def from_moments(X: View, y: Indices, statistics: Callable[[Moments], Sequence[A
         counts = np.bincount(y)
         return list(statistics(Moments(counts, *np.empty((2, len(counts), 0)))))
     return joined(statistics(moments) for _, moments in moments_by_block(X, y))
-
-
-def ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """A quotient in which 0/0 is 0 and any other division by zero is infinite."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(numerator == 0, 0.0, numerator / denominator)
-
-
-def total_squares(moments: Moments) -> Floats:
-    return moments.squares.sum(axis=0) + moments.between_squares
 
 
 def gaps_from_rest(moments: Moments) -> Floats:
@@ -65,7 +55,7 @@ def variances_of_rest(moments: Moments) -> Floats:
     counts = moments.counts[:, None]
     others = counts.sum() - counts
     between = gaps_from_rest(moments) ** 2 * (counts * others / counts.sum())
-    return np.maximum(total_squares(moments) - moments.squares - between, 0) / np.maximum(others - 1, 1)
+    return np.maximum(moments.total_squares - moments.squares - between, 0) / np.maximum(others - 1, 1)
 
 
 def strongest(contrasts: Floats) -> tuple[Floats, Indices]:

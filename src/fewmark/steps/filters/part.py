@@ -6,7 +6,7 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.filters import class_radii
 from fewmark.steps.base import best_first
-from fewmark.steps.filters.contrasts import Filter, joined, total_squares
+from fewmark.steps.filters.contrasts import Filter, joined
 from fewmark.steps.filters.signal_to_noise import signal_to_noise
 from fewmark.steps.moments import class_moments
 from fewmark.steps.settings import require_number
@@ -17,7 +17,7 @@ SMALLEST_CLASS = 3
 def _radii(block: Floats, y: Indices) -> tuple[Floats, Floats]:
     """Classes × features radii in overall standard deviations, and each feature's |signal-to-noise ratio|."""
     moments = class_moments(block, y)
-    spread = np.sqrt(total_squares(moments) / (len(y) - 1))
+    spread = np.sqrt(moments.total_squares / (len(y) - 1))
     radii = class_radii(np.ascontiguousarray(block.T), y, np.ascontiguousarray(moments.means.T)).T
     radii /= np.where(spread > 0, spread, 1)
     radii[moments.counts < SMALLEST_CLASS] = np.inf

@@ -8,9 +8,10 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
+from fewmark.kernels.arithmetic import unbounded_ratio
 from fewmark.kernels.filters import relabelled_sums
 from fewmark.steps.base import best_first
-from fewmark.steps.filters.contrasts import Filter, from_moments, ratio
+from fewmark.steps.filters.contrasts import Filter, from_moments
 from fewmark.steps.moments import Moments
 from fewmark.steps.settings import require_number
 from fewmark.threads import thread_map
@@ -56,7 +57,7 @@ def estimate_s0(numerator: Floats, s: Floats) -> float:
         if len(varying):
             d = numerator[varying] / (s[varying] + candidates)
             spreads.append(np.median(np.abs(d - np.median(d, axis=1, keepdims=True)), axis=1))
-    variation = ratio(np.std(spreads, axis=0), np.mean(spreads, axis=0))
+    variation = unbounded_ratio(np.std(spreads, axis=0), np.mean(spreads, axis=0))
     return float(np.quantile(s[s > 0], levels[variation.argmin()]))
 
 
@@ -69,7 +70,7 @@ def _permuted_scores(block: Floats, labelings: Indices, s0: float) -> Floats:
     for start in range(0, len(labelings), _PERMUTATIONS_AT_ONCE):
         gaps = relabelled_sums(centred, labelings[start : start + _PERMUTATIONS_AT_ONCE], len(counts)) / counts[:, None]
         s = _standard_error(counts, np.maximum(total - counts @ gaps**2, 0))
-        scores.append(ratio(_numerator(counts, gaps), s + s0))
+        scores.append(unbounded_ratio(_numerator(counts, gaps), s + s0))
     return np.concatenate(scores)
 
 
@@ -137,7 +138,7 @@ class SAMFilter(Filter):
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
         numerator, s = from_moments(X, y, _observed)
         self.s0_ = estimate_s0(numerator, s)
-        self.statistic_ = ratio(numerator, s + self.s0_)
+        self.statistic_ = unbounded_ratio(numerator, s + self.s0_)
         self.pi0_, self.qvalues_ = np.nan, np.full(len(s), np.nan)
         self.deltas_: dict[str, Array] = {}
         if self.n_permutations and self.s0_ > 0:

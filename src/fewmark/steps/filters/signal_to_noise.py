@@ -4,23 +4,16 @@ import numpy as np
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
+from fewmark.kernels.arithmetic import unbounded_ratio
 from fewmark.steps.base import best_first
-from fewmark.steps.filters.contrasts import (
-    Filter,
-    from_moments,
-    gaps_from_rest,
-    in_turns,
-    ratio,
-    strongest,
-    variances_of_rest,
-)
+from fewmark.steps.filters.contrasts import Filter, from_moments, gaps_from_rest, in_turns, strongest, variances_of_rest
 from fewmark.steps.moments import Moments
 
 
 def signal_to_noise(moments: Moments) -> tuple[Floats, Indices]:
     """Each feature's strongest (m₁ − m₂) / (s₁ + s₂) of a class against the rest, and that class."""
     noise = np.sqrt(moments.variances) + np.sqrt(variances_of_rest(moments))
-    return strongest(ratio(gaps_from_rest(moments), noise))
+    return strongest(unbounded_ratio(gaps_from_rest(moments), noise))
 
 
 class SignalToNoiseFilter(Filter):

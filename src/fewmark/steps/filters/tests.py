@@ -5,18 +5,10 @@ from scipy.special import chdtrc, fdtrc
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
+from fewmark.kernels.arithmetic import unbounded_ratio
 from fewmark.kernels.filters import rank_sums, sort_keys
 from fewmark.steps.base import best_first
-from fewmark.steps.filters.contrasts import (
-    Filter,
-    from_moments,
-    gaps_from_rest,
-    in_turns,
-    joined,
-    ratio,
-    strongest,
-    total_squares,
-)
+from fewmark.steps.filters.contrasts import Filter, from_moments, gaps_from_rest, in_turns, joined, strongest
 from fewmark.steps.filters.signal_to_noise import signal_to_noise
 from fewmark.steps.moments import Moments
 from fewmark.steps.settings import require_choice, require_number
@@ -93,7 +85,7 @@ class StudentFilter(_TestFilter):
 def _welch(moments: Moments) -> tuple[Floats, Floats, Floats]:
     """Welch's F, its denominator's degrees of freedom, and the first class's mean less the second's."""
     counts, k = moments.counts[:, None], len(moments.counts)
-    total = total_squares(moments) / counts.sum()
+    total = moments.total_squares / counts.sum()
     variances = np.where(counts > 1, moments.variances, moments.pooled_variance)
     weights = counts / np.where(total > 0, np.maximum(variances, 1e-12 * total), 1)
     shares = weights / weights.sum(axis=0)
@@ -130,7 +122,7 @@ def _kruskal_wallis(block: Floats, y: Indices) -> tuple[Floats, Floats]:
     keys.sort(axis=1)
     sums, ties = rank_sums(keys, len(counts))
     excess = sums - counts * (n + 1) / 2
-    return ratio(12 * (n - 1) * (excess**2 / counts).sum(axis=1), n**3 - n - ties), excess[:, 0]
+    return unbounded_ratio(12 * (n - 1) * (excess**2 / counts).sum(axis=1), n**3 - n - ties), excess[:, 0]
 
 
 def rank_test(X: View, y: Indices) -> list[Array]:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from fewmark.arrays import Array
-from fewmark.steps.filters.contrasts import total_squares
 from fewmark.steps.filters.tests import StudentFilter
 from fewmark.steps.moments import Moments
 from fewmark.steps.settings import require_number
@@ -40,6 +39,6 @@ class PairScreen(StudentFilter):
 
     def _worth_testing(self, moments: Moments) -> Array:
         n, ones = moments.counts.sum(), moments.counts @ moments.means
-        is_pair = np.isclose(total_squares(moments), ones * (n - ones) / n)  # as for every column of 0s and 1s
+        is_pair = np.isclose(moments.total_squares, ones * (n - ones) / n)  # as for every column of 0s and 1s
         rarer = np.round(np.minimum(ones, n - ones))
         return ~is_pair | ((n - rarer) / n <= self.max_constant) | (2 * rarer >= moments.counts.min())

@@ -50,7 +50,7 @@ def _turns(X: View, y: Indices) -> Indices:
     """Each feature's best place among the classes' lists, which fall by absolute correlation with the class."""
     strengths = np.empty((y.max() + 1, X.shape[1]), np.float32)
     for span, moments in moments_by_block(X, y):
-        spread = np.sqrt(moments.squares.sum(axis=0) + moments.between_squares)
+        spread = np.sqrt(moments.total_squares)
         strengths[:, span] = np.abs(moments.means - moments.overall_mean) / np.where(spread > 0, spread, np.inf)
     turns = np.full(X.shape[1], X.shape[1])
     for strength in strengths:

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.kernels.softmax import softmax
 from fewmark.steps.base import Classifier
 
 #: Above rounding error and below any real score: added toward the larger class, it settles a score of 0.
@@ -62,7 +62,7 @@ class CombinationModels(Classifier):
     def _predict_proba(self, X: Floats) -> Floats:
         scores = self._class_scores(X).mean(axis=2)
         if not self.scores_are_votes:
-            return softmax(scores, axis=1)
+            return softmax(scores)
         shares = 1 + scores
         return shares / shares.sum(axis=1, keepdims=True)
 
