@@ -5,17 +5,20 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fewmark.arrays import Floats, Indices
+from fewmark.arrays import Floats
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.kernels.arithmetic import standard_scaling
-from fewmark.kernels.softmax import balanced_weights, softmax
 from fewmark.steps.base import Classifier, as_view
-from fewmark.steps.settings import require_choice, require_number
+from fewmark.steps.classifiers.layers import (
+    check_layer_settings,
+    fit_outputs,
+    random_layer,
+    sigmoid_in_place,
+    to_probabilities,
+)
 
-MAX_HIDDEN = 10_000
 MAX_WEIGHTS = 250_000_000  # 2 GB
-_SHARPNESS = 2.0  # of two classes, the one with an output of 1 gets 0.98
 
 
 class ELMClassifier(Classifier):
@@ -75,48 +78,3 @@ class ELMClassifier(Classifier):
         for span, block in X.blocks():
             inputs += block.astype(np.float64) @ self.weights_[span]
         return sigmoid_in_place(inputs)
-
-
-def check_layer_settings(step: object) -> None:
-    require_number(step, "n_hidden", 1, MAX_HIDDEN, whole=True)
-    require_number(step, "alpha", 1e-8, 1e9)
-    require_choice(step, "standardize", True, False)
-
-
-def random_layer(n_features: int, n_hidden: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Input weights (features × units) and biases."""
-    limit = np.sqrt(3 / n_features)
-    return rng.uniform(-limit, limit, (n_features, n_hidden)), rng.uniform(-1, 1, n_hidden)
-
-
-def sigmoid_in_place(inputs: Floats) -> Floats:
-    """By way of tanh, which NumPy vectorises and which cannot overflow."""
-    inputs *= 0.5
-    np.tanh(inputs, out=inputs)
-    inputs += 1
-    inputs *= 0.5
-    return inputs
-
-
-def signs_of(y: Indices) -> Floats:
-    """+1 for each sample's class and −1 for the others. Two classes need only the second one's column."""
-    signs = np.where(y[:, None] == np.arange(y.max() + 1), 1.0, -1.0)
-    return signs[:, 1:] if signs.shape[1] == 2 else signs
-
-
-def to_probabilities(outputs: Floats) -> Floats:
-    """Samples × classes, from outputs laid out as by `signs_of`."""
-    return softmax(_SHARPNESS * (np.hstack([-outputs, outputs]) if outputs.shape[1] == 1 else outputs))
-
-
-def fit_outputs(hidden: Floats, y: Indices, alpha: float) -> tuple[Floats, Floats]:
-    """Coefficients (units × outputs) and intercepts of the class-balanced ridge regression."""
-    weights, signs = balanced_weights(y), signs_of(y)
-    centre, level = weights @ hidden / len(y), weights @ signs / len(y)
-    root = np.sqrt(weights)[:, None]
-    design, targets = root * (hidden - centre), root * (signs - level)
-    if len(y) < hidden.shape[1]:
-        coef = design.T @ np.linalg.solve(design @ design.T + alpha * np.eye(len(y)), targets)
-    else:
-        coef = np.linalg.solve(design.T @ design + alpha * np.eye(len(centre)), design.T @ targets)
-    return coef, level - centre @ coef

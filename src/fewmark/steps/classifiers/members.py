@@ -1,7 +1,7 @@
 """The small models that a random-subspace ensemble is made of.
 
 Each takes standardised float64 features and as many samples of one class as of another. Its outputs are laid
-out as by `signs_of`, with the classes near ±1.
+out as in `layers`.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from fewmark.arrays import Array, Floats, Indices
-from fewmark.steps.classifiers.elm import fit_outputs, random_layer, sigmoid_in_place, signs_of
+from fewmark.steps.classifiers.layers import fit_outputs, random_layer, sigmoid_in_place
+from fewmark.steps.one_against_rest import class_signs
 
 State = dict[str, Array]
 _SVM_TOLERANCE = 1e-3
@@ -60,7 +61,7 @@ class ANNMember(ELMMember):
     """
 
     def fit(self, X: Floats, y: Indices, rng: np.random.Generator) -> State:
-        signs = signs_of(y)
+        signs = class_signs(y).T.copy()
         weights, biases = random_layer(X.shape[1], self.n_hidden, rng)
         coef, intercept = random_layer(self.n_hidden, signs.shape[1], rng)
         start = {"weights": weights, "biases": biases, "coef": coef, "intercept": intercept}
@@ -106,9 +107,9 @@ class SVMMember(Member):
     keeps_samples = True
 
     def fit(self, X: Floats, y: Indices, rng: np.random.Generator) -> State:
-        from fewmark.kernels.smo import solve_dual
+        from fewmark.kernels.smo import solve_dual  # the other members need no numba
 
-        gram, signs, limits = _rbf(X, X), signs_of(y).T.copy(), np.full(len(X), 1 / self.alpha)
+        gram, signs, limits = _rbf(X, X), class_signs(y), np.full(len(X), 1 / self.alpha)
         duals = np.zeros(signs.shape)
         intercept = [solve_dual(gram, signs[k], limits, _SVM_TOLERANCE, duals[k]) for k in range(len(signs))]
         used = duals.any(axis=0)

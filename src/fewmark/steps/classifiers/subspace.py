@@ -13,8 +13,9 @@ from fewmark.errors import FewmarkError
 from fewmark.kernels.arithmetic import standard_scaling
 from fewmark.kernels.auc import binary_auc
 from fewmark.steps.base import Classifier, as_view
-from fewmark.steps.classifiers.elm import check_layer_settings, signs_of, to_probabilities
+from fewmark.steps.classifiers.layers import check_layer_settings, to_probabilities
 from fewmark.steps.classifiers.members import MEMBERS, Member, State
+from fewmark.steps.one_against_rest import class_signs
 from fewmark.steps.settings import require_choice, require_number
 from fewmark.threads import thread_map
 
@@ -117,7 +118,7 @@ class RandomSubspaceClassifier(Classifier):
         drawn, member = np.argsort(y, kind="stable")[places.ravel()], self._member()
         state |= member.fit(values[drawn], y[drawn], rng)
         left_out = np.bincount(drawn, minlength=len(y)) == 0
-        return state, _edge_over_chance(signs_of(y)[left_out] > 0, member.outputs(state, values)[left_out])
+        return state, _edge_over_chance(class_signs(y).T[left_out] > 0, member.outputs(state, values)[left_out])
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """The probabilities from the first member, the first two, and so on."""

@@ -23,6 +23,10 @@ def compare(X: Floats, pairs: Indices) -> Floats:
     return less.T
 
 
+def is_binary(X: Floats) -> bool:
+    return bool(((X == 0) | (X == 1)).all())
+
+
 class PairFeatures(Transform):
     """Turns features into all their pairs: 1 if A < B in that sample, and 0 otherwise, ties included.
 

@@ -11,15 +11,10 @@ from fewmark.data.view import View
 from fewmark.steps.base import Classifier, StagedClassifier, as_view
 from fewmark.steps.filters.tests import rank_test
 from fewmark.steps.moments import class_moments
-from fewmark.steps.pairs.features import LESS, MOST_FEATURES, PairFeatures, compare
-from fewmark.steps.pairs.one_against_rest import (
-    as_probabilities,
-    best_disjoint,
-    class_gaps,
-    is_binary,
-    modelled_classes,
-    rules_table,
-)
+from fewmark.steps.one_against_rest import as_probabilities, modelled_classes
+from fewmark.steps.pairs.features import LESS, MOST_FEATURES, PairFeatures, compare, is_binary
+from fewmark.steps.pairs.rules import pair_rules
+from fewmark.steps.pairs.scoring import best_disjoint, class_gaps
 from fewmark.steps.settings import require_number
 
 CITATION = "Tan et al. 2005"
@@ -51,7 +46,7 @@ class PairVote(Classifier):
     def tables(self, X: Floats, labels: Array, names: Sequence[str]) -> dict[str, pd.DataFrame]:
         if self.pairs_ is not None:
             names = [f"{names[first]}{LESS}{names[second]}" for first, second in self.pairs_]
-        return {"rules": rules_table(self._comparisons(X), labels, names, self.weights_, self.weights_ != 0)}
+        return {"rules": pair_rules(self._comparisons(X), labels, names, self.weights_, self.weights_ != 0)}
 
 
 def _ranks_within_samples(X: View) -> View:

@@ -10,7 +10,7 @@ from fewmark.data.view import View
 from fewmark.steps.base import as_view
 from fewmark.steps.moments import class_moments
 from fewmark.steps.pairs.features import PairFeatures, compare
-from fewmark.steps.pairs.one_against_rest import best_disjoint, class_gaps
+from fewmark.steps.pairs.scoring import best_disjoint, class_gaps
 from fewmark.steps.settings import require_number
 
 

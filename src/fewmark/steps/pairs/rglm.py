@@ -9,8 +9,10 @@ from scipy.special import expit
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.steps.base import Classifier, StagedClassifier, best_first
+from fewmark.steps.one_against_rest import as_probabilities, modelled_classes
 from fewmark.steps.pairs.bags import Bag, default_features_in_bag, draw_rows
-from fewmark.steps.pairs.one_against_rest import as_probabilities, is_binary, modelled_classes, rules_table
+from fewmark.steps.pairs.features import is_binary
+from fewmark.steps.pairs.rules import pair_rules
 from fewmark.steps.settings import require_number
 from fewmark.threads import thread_map
 
@@ -55,7 +57,7 @@ class RGLMBags(Classifier):
             held = self.coefficients_[model][:, column + 1]
             medians[model, column] = np.median(held[held != 0]) if held.any() else 0
         if is_binary(X):
-            name, table = "rules", rules_table(X, labels, names, medians, used)
+            name, table = "rules", pair_rules(X, labels, names, medians, used)
         else:
             classes = np.unique(labels)[modelled_classes(len(self.classes_))]
             features = np.asarray(names, object)[columns]

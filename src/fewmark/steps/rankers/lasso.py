@@ -8,6 +8,7 @@ from sklearn.linear_model import Lasso
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.lasso import descend
+from fewmark.steps.one_against_rest import class_signs, modelled_classes
 from fewmark.steps.rankers.shortlist import ShortlistRanker
 from fewmark.steps.rounds import allow_stop
 from fewmark.steps.settings import require_choice, require_number
@@ -67,7 +68,7 @@ class LassoRanker(ShortlistRanker):
         require_choice(self, "literal", True, False)
 
     def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
-        n_candidates, n_models = self._n_candidates(n_features), n_classes if n_classes > 2 else 1
+        n_candidates, n_models = self._n_candidates(n_features), len(modelled_classes(n_classes))
         sweeps = 1.5e-9 * n_models * min(n_samples, n_candidates)
         return self.n_alphas * n_samples * (sweeps + n_candidates * (5e-10 + 4e-11 * n_models))
 
@@ -77,8 +78,7 @@ class LassoRanker(ShortlistRanker):
         columns = np.empty(X.shape[::-1], np.float32)
         for span, block in X.blocks():
             columns[span] = _unit_length(block.T)
-        n_classes = len(self.classes_)
-        targets = _unit_length(y == np.arange(n_classes if n_classes > 2 else 1)[:, None])
+        targets = _unit_length(class_signs(y) > 0)
         entry = np.zeros((len(targets), len(columns)))
         for penalty, weights in self._path(columns, targets):
             allow_stop()

@@ -6,6 +6,7 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
+from fewmark.steps.one_against_rest import modelled_classes
 from fewmark.steps.rankers.shortlist import ShortlistRanker
 from fewmark.steps.rounds import allow_stop
 from fewmark.steps.settings import require_number
@@ -70,7 +71,7 @@ class LightGBMRanker(ShortlistRanker):
         require_number(self, "colsample_bytree", 1e-6, 1, also=["auto"])
 
     def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
-        n_candidates, n_trees = self._n_candidates(n_features), self.n_estimators * (n_classes if n_classes > 2 else 1)
+        n_candidates, n_trees = self._n_candidates(n_features), self.n_estimators * len(modelled_classes(n_classes))
         leaves = 2 if self.min_split_gain else min(self.num_leaves, 1 + n_samples / 30)
         a_feature = 1e-9 * (n_samples * np.log2(leaves) + 8 * leaves * min(self.max_bin, n_samples))
         return float(n_candidates * (1e-7 * n_samples + n_trees * self._share(n_candidates) * a_feature))

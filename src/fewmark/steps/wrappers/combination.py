@@ -14,17 +14,11 @@ from fewmark.steps.base import Classifier
 NUDGE = 1e-9
 
 
-def targets(y: Indices, n_classes: int) -> Floats:
-    """Tasks × samples, ±1: the second of two classes against the first, or each class against the rest."""
-    positives = np.arange(n_classes) if n_classes > 2 else np.array([1])
-    return np.where(y == positives[:, None], 1.0, -1.0)
-
-
 class CombinationModels(Classifier):
     """Small models, each on its own genes, whose mean score gives the probabilities.
 
-    A model has one member for each task (see `targets`). Here a member is linear, with its intercept first;
-    subclasses hold other kinds. Only a wrapper's `at_stage` makes one.
+    A model has one member for each task, which is a row of `class_signs`. Here a member is linear, with its intercept
+    first; subclasses hold other kinds. Only a wrapper's `at_stage` makes one.
 
     Attributes
     ----------
@@ -82,7 +76,7 @@ class CombinationModels(Classifier):
         return (X - self.mean_) / self.scale_
 
     def keep(self, z: Floats, y: Floats) -> None:
-        """Take what else prediction needs from the standardised training rows and their `targets`."""
+        """Take what else prediction needs from the standardised training rows and their `class_signs`."""
 
     def members(self, labels: Array) -> Iterator[tuple[int, str, str, Indices, Floats]]:
         """Each member's model number from 1, the names of its positive and negative side, its genes and weights."""

@@ -9,9 +9,10 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import FewmarkError
 from fewmark.steps.base import StagedClassifier
+from fewmark.steps.one_against_rest import class_signs, modelled_classes
 from fewmark.steps.rounds import allow_stop
 from fewmark.steps.settings import require_number
-from fewmark.steps.wrappers.combination import CombinationModels, targets
+from fewmark.steps.wrappers.combination import CombinationModels
 from fewmark.threads import thread_map
 
 MAX_GENES = 30
@@ -74,7 +75,7 @@ class Wrapper(StagedClassifier):
         return 4e-9 * n_samples * n_features
 
     def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
-        steps = (n_classes if n_classes > 2 else 1) * self.n_models * self._most_genes(n_samples)
+        steps = len(modelled_classes(n_classes)) * self.n_models * self._most_genes(n_samples)
         return steps * self._seconds_per_gene(n_samples, n_features)
 
     def _fit(self, X: Floats, y: Indices) -> None:
@@ -88,7 +89,7 @@ class Wrapper(StagedClassifier):
         mean, scale = z.mean(axis=1), z.std(axis=1, ddof=1)
         z -= mean[:, None]
         z /= scale[:, None]
-        tasks = targets(y, len(self.classes_))
+        tasks = class_signs(y)
         paths = [path for task in tasks for path in self._paths(z, task)] if len(z) else []
 
         self.columns_: list[Indices] = []
