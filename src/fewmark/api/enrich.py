@@ -13,6 +13,7 @@ from fewmark.data.knowledge import Annotation, GeneSets, read_annotation, read_g
 from fewmark.data.reading.features import without_design_suffix
 from fewmark.data.reading.files import PathLike
 from fewmark.errors import FewmarkError, some
+from fewmark.steps.explain.knowledge import Knowledge
 from fewmark.steps.explain.set_lists import enrich_lists, why_untestable
 from fewmark.steps.explain.set_tests import NOT_IN_BACKGROUND, Background
 from fewmark.study.keys import content_key
@@ -54,11 +55,12 @@ def enrich(
         raise FewmarkError(f"The background cannot be tested. {reason}")
     listed = _as_in_background(listed, universe.features)
     tables, facts = enrich_lists(universe, {"input": listed}, sets.descriptions, correct)
+    inputs = {"ids": "\n".join(listed), "background": "\n".join(offered)} | Knowledge(annotation, sets).as_text()
     summary = {
         "kind": "enrich",
         "enrichment": facts,
         "settings": {"correct": correct},
-        "checksums": _checksums(listed, offered, sets, links),
+        "checksums": {name: content_key(text) for name, text in inputs.items()},
         "notes": [*notes, *facts["notes"]],
         "warnings": _warnings(listed, tables["unmapped"], universe),
     }
@@ -105,14 +107,3 @@ def _warnings(ids: Collection[str], unmapped: pd.DataFrame, universe: Background
     if len(ids) - len(outside) == len(universe.features):
         warnings.append("The list covers the whole background, so no set can be enriched. Were the two swapped?")
     return warnings
-
-
-def _checksums(ids: list[str], background: list[str], sets: GeneSets, links: pd.DataFrame | None) -> dict[str, str]:
-    parts = {
-        "ids": ids,
-        "background": background,
-        "gene_sets": ["\t".join([name, sets.descriptions.get(name, ""), *genes]) for name, genes in sets.sets.items()],
-    }
-    if links is not None:
-        parts["annotation"] = [*links["feature"].tolist(), *links["gene"].tolist()]
-    return {name: content_key("\n".join(lines)) for name, lines in parts.items()}

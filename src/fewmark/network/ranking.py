@@ -13,10 +13,9 @@ from fewmark.network.evaluation import balanced, by_fold, interval, strata_of
 from fewmark.network.graph import Network
 from fewmark.network.inputs import Covariate
 from fewmark.network.methods import BASELINES, METHODS, PUBLISHED, Splits, held_out_scores
+from fewmark.steps.frames import stacked
 from fewmark.study.metrics import precision_recall_points, roc_points
 from fewmark.study.tasks import Runner, Threads
-
-_PLACE = ["method", "role", "repeat", "fold"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Ranking:
         scores = {name: stages[0] for name, stages in staged.items()}
         known, folds = self.splits.known, self._folds(scores)
         tables = gene_tables(self.network, known, scores[self.method].mean(axis=0), scores["walk"].mean(axis=0))
-        comparison = folds.drop(columns=_PLACE[2:]).groupby(_PLACE[:2], sort=False).mean().reset_index()
+        comparison = folds.drop(columns=["repeat", "fold"]).groupby(["method", "role"], sort=False).mean().reset_index()
         tables |= {"comparison": comparison, "folds": folds, **self._curves(scores)}
         if not (sizes := self._ensemble_curve(staged)).empty:
             tables["ensemble_curve"] = sizes
@@ -67,14 +66,14 @@ class Ranking:
                 last_if_missing = np.nan_to_num(covariate.values, nan=np.finfo(float).min)
                 rankings[covariate.name, "covariate"] = np.broadcast_to(last_if_missing, self.splits.folds.shape)
         parts = {key: by_fold(ranking, self.splits, strata) for key, ranking in rankings.items()}
-        return pd.concat(parts, names=_PLACE[:2]).reset_index(_PLACE[:2]).reset_index(drop=True)
+        return stacked(parts, "method", "role")
 
     def _curves(self, scores: Mapping[str, Floats]) -> dict[str, pd.DataFrame]:
         """All folds pooled, with precision as it is for one fold's known genes among all unlabelled genes."""
         positive, curves = np.tile(self.splits.known, len(self.splits.folds)), {}
         for table, points in {"roc": roc_points, "precision_recall": precision_recall_points}.items():
             parts = {name: points(positive, score.ravel()) for name, score in scores.items()}
-            curves[table] = pd.concat(parts, names=["method"]).reset_index("method").reset_index(drop=True)
+            curves[table] = stacked(parts, "method")
         pooled = curves["precision_recall"]["precision"]
         curves["precision_recall"]["precision"] = pooled / (pooled + self.splits.n_folds * (1 - pooled))
         return curves

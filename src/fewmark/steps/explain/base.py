@@ -1,56 +1,16 @@
 """What an explainer is given."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.steps.base import Step
 from fewmark.steps.explain.correlation import find_substitutes
-
-if TYPE_CHECKING:
-    from fewmark.data.knowledge import Annotation, GeneSets
-
-
-@dataclass(frozen=True)
-class Knowledge:
-    """What the user brought besides the cohort. `targets` has the columns `mirna` and `gene`."""
-
-    annotation: Annotation | None = None
-    gene_sets: GeneSets | None = None
-    targets: pd.DataFrame | None = None
-
-    def with_genes(self, table: pd.DataFrame, column: str = "feature") -> pd.DataFrame:
-        """The table with `gene` and `region` after `column`, or unchanged where there is no annotation.
-
-        Several genes are joined by `;`, as are their regions, in the same order; one gene's regions by `,`.
-        Both are empty where none is known.
-        """
-        if self.annotation is None:
-            return table
-        links = self.annotation.genes
-        features = pd.Index(table[column].to_numpy(object), dtype=object)
-        distinct = features.unique()
-        owners = distinct.get_indexer(pd.Index(links["feature"].to_numpy(object), dtype=object))
-        rows = np.flatnonzero(owners >= 0)
-        rows = rows[np.argsort(owners[rows], kind="stable")]
-        starts = np.flatnonzero(np.diff(owners[rows], prepend=-1))
-        table = table.drop(columns=["gene", "region"], errors="ignore")
-        for name in ("region", "gene"):
-            codes, cells = pd.factorize(links[name].iloc[rows].fillna(""))
-            words = np.array([cell.replace(";", ",") for cell in cells], object)[codes]
-            later = np.delete(np.arange(len(words)), starts)
-            words[later] = ";" + words[later]
-            joined = np.full(len(distinct), "", object)
-            joined[owners[rows[starts]]] = [text if text.strip(";") else "" for text in np.add.reduceat(words, starts)]
-            table.insert(table.columns.get_loc(column) + 1, name, joined[distinct.get_indexer(features)])
-        return table
+from fewmark.steps.explain.knowledge import Knowledge
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from fewmark.arrays import Indices
 from fewmark.steps.explain.base import Explainer, Explanation, FinalFit, FittedCandidate
 from fewmark.steps.explain.correlation import best_correlated
 from fewmark.steps.explain.linkage import centroid_linkage, cut, sample_gram
+from fewmark.steps.frames import stacked
 from fewmark.steps.settings import require_choice, require_number
 
 DESCRIPTIVE = (
@@ -85,11 +86,11 @@ class Expansion(Explainer):
             trees[name] = pd.DataFrame(merges, columns=["left", "right", "height", "size"])
             clusters = cut(merges, len(np.unique(fit.labels)))
             members[name] = pd.DataFrame({"sample": fit.samples.index, "label": fit.labels, "cluster": clusters})
-        everyone = _by_gene_set(members)
+        everyone = stacked(members, "gene_set")
         counts = everyone.groupby(["gene_set", "cluster", "label"]).size().unstack(fill_value=0).stack()
         return {
             "cluster_counts": counts.rename_axis(["gene_set", "cluster", "class"]).reset_index(name="n"),
-            "cluster_merges": _by_gene_set(trees).astype({"left": int, "right": int, "size": int}),
+            "cluster_merges": stacked(trees, "gene_set").astype({"left": int, "right": int, "size": int}),
             "cluster_members": everyone,
         }
 
@@ -101,7 +102,3 @@ def _uses(candidate: FittedCandidate) -> pd.Series:
         members = [np.unique(candidate.feature_markers[columns]) for columns in candidate.model.member_columns()]
     uses = pd.Series(np.concatenate(members)).value_counts().reindex(candidate.markers, fill_value=0)
     return uses.sort_values(ascending=False, kind="stable")
-
-
-def _by_gene_set(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=["gene_set"]).reset_index("gene_set").reset_index(drop=True)

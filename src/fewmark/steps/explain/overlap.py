@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from fewmark.errors import counted
 from fewmark.steps.explain.base import Explainer, Explanation, FinalFit, FittedCandidate
 
 
@@ -34,7 +35,7 @@ class Overlap(Explainer):
         ]
         table = pd.DataFrame(rows, columns=["level", "member", "rankers", "n_rankers"])
         in_all = {level: int(((table["level"] == level) & (table["n_rankers"] == len(best))).sum()) for level in levels}
-        shared = " and ".join(f"{count:,} {level}{'' if count == 1 else 's'}" for level, count in in_all.items())
+        shared = " and ".join(counted(count, level) for level, count in in_all.items())
         facts = {
             "panels": {ranker: {"candidate": one.name, "size": len(one.markers)} for ranker, one in best.items()},
             "in_all": in_all,

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from fewmark.kernels.arithmetic import ratio
 from fewmark.steps.explain.base import Explainer, Explanation, FinalFit, FittedCandidate
 
 _BAND_EDGES = np.linspace(0, 1, 6).round(1)
@@ -113,7 +114,7 @@ def _reliability_bands(held_out: pd.DataFrame) -> pd.DataFrame:
     margins = held_out["vote_margin"].to_numpy(np.float64).round(6)  # 0.7 - 0.3 falls just short of 0.4
     n = np.histogram(margins, _BAND_EDGES)[0]
     correct = np.histogram(margins[(held_out["label"] == held_out["predicted"]).to_numpy()], _BAND_EDGES)[0]
-    accuracy = correct / np.where(n > 0, n, np.nan)
+    accuracy = ratio(correct, n, np.nan)
     return pd.DataFrame(
         {"low": _BAND_EDGES[:-1], "high": _BAND_EDGES[1:], "n": n, "correct": correct, "accuracy": accuracy}
     )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fewmark.errors import some
 from fewmark.steps.explain.set_tests import FDR, Background, significant
+from fewmark.steps.frames import stacked
 
 _LIST_NOTE = (
     "List '{name}' (features: {n_features:,}, genes: {n_genes:,}, unmapped ids: {n_unmapped:,}): "
@@ -77,8 +78,4 @@ def enrich_lists(
         "lists": about,
         "notes": notes,
     }
-    return {"enrichment": _stacked(tested), "unmapped": _stacked(unmapped)}, facts
-
-
-def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=["list"]).reset_index("list").reset_index(drop=True)
+    return {"enrichment": stacked(tested, "list"), "unmapped": stacked(unmapped, "list")}, facts
