@@ -13,7 +13,7 @@ from fewmark import prioritize
 from fewmark.data.read_network import read_edges
 from fewmark.network.evaluation import balanced
 from fewmark.network.graph import Network
-from fewmark.network.methods import Splits, held_out_scores
+from fewmark.network.held_out import Splits, held_out_scores
 from fewmark.study.tasks import open_runner
 
 PAPER_CURVE = {10: 0.66, 20: 0.72, 50: 0.82, 100: 0.92, 200: 0.92}

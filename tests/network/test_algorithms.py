@@ -17,7 +17,8 @@ from fewmark.network import machines
 from fewmark.network.candidates import support_table
 from fewmark.network.evaluation import balanced, matched_auc, precision_at, realistic, strata_of
 from fewmark.network.evidence import ridge_on_rows
-from fewmark.network.methods import METHODS, Splits, held_out_scores
+from fewmark.network.held_out import Splits, held_out_scores
+from fewmark.network.methods import METHODS
 from fewmark.network.stack import NetworkStack, log_odds
 from fewmark.study.tasks import open_runner
 from tests.network.simulated import module_genes, network_of, simulated_edges

@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 
 from fewmark.report.blocks import Chart, Run
 from fewmark.report.contents import contents
-from fewmark.report.figures import curves, grids, rows, trees
+from fewmark.report.figures import clusterings, curves, grids, rows
 from fewmark.report.figures.canvas import fitted, width_of
 from fewmark.report.figures.style import house_style
 from tests.report.cases import label_faults
@@ -61,7 +61,7 @@ def test_the_heat_map_names_the_band_that_a_marker_is_high_in():
     labels = np.repeat(["a", "b", "c"], [3, 40, 9])
     values = pd.DataFrame({f"marks {name}": (labels == name) * 1.0 for name in "cab"})
     with house_style():
-        figure = trees.heat_map(values, labels)
+        figure = clusterings.heat_map(values, labels)
     image, texts = figure.axes[0].images[0].get_array(), [text.get_text() for text in figure.texts]
     markers, bands = texts[:3], texts[3:6]
     assert [f"marks {bands[3 * row.argmax() // len(row)]}" for row in image] == markers
@@ -69,7 +69,7 @@ def test_the_heat_map_names_the_band_that_a_marker_is_high_in():
 
 def test_leaves_are_ordered_as_in_scipy():
     merges = linkage(np.random.default_rng(0).normal(size=(40, 3)), "ward")
-    assert trees._tree(merges)[0].tolist() == leaves_list(merges).tolist()
+    assert clusterings._tree(merges)[0].tolist() == leaves_list(merges).tolist()
 
 
 @given(st.lists(st.text("iW $\n-1", max_size=30), max_size=6, unique=True))

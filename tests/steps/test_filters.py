@@ -18,7 +18,7 @@ from fewmark.steps.filters.controls import NoFilter, RandomFilter
 from fewmark.steps.filters.part import PARTFilter
 from fewmark.steps.filters.sam import SAMFilter, estimate_s0
 from fewmark.steps.filters.signal_to_noise import SignalToNoiseFilter
-from fewmark.steps.filters.tests import MannWhitneyFilter, StudentFilter, WelchFilter
+from fewmark.steps.filters.significance import MannWhitneyFilter, StudentFilter, WelchFilter
 from tests.support import planted, reference_set, shared
 
 BY_DIFFERENCE = [StudentFilter, WelchFilter, MannWhitneyFilter, SignalToNoiseFilter, SAMFilter, CentroidFilter]

@@ -17,8 +17,9 @@ from fewmark.data.reading.files import cell_text
 from fewmark.errors import FewmarkError, suggest
 from fewmark.network import wording
 from fewmark.network.graph import Network
+from fewmark.network.held_out import Splits
 from fewmark.network.inputs import Covariate, match_covariates, match_known
-from fewmark.network.methods import METHODS, PUBLISHED, Splits
+from fewmark.network.methods import METHODS, PUBLISHED
 from fewmark.network.ranking import Ranking
 from fewmark.study.tasks import Runner
 

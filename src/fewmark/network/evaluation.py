@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.kernels.auc import binary_auc, count_below
-from fewmark.network.methods import Splits
+from fewmark.network.held_out import Splits
 from fewmark.study.keys import derived_seed
 from fewmark.study.metrics import average_precision
 

@@ -20,7 +20,7 @@ from fewmark.threads import thread_map
 
 MEMBERS = 100
 _MAX_VALUES = 420_000_000  # 1.7 GB: a walk from each of 20,000 genes
-_MAX_EDGE_VISITS = 20_000_000_000  # in one step of all walks; about half a minute in all
+_MAX_EDGE_VISITS = 20_000_000_000  # in one step of all walks
 _FEWEST_WALKS = 2048
 _WALKS_AT_ONCE = 64
 

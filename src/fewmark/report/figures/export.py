@@ -32,7 +32,7 @@ def inline(svg: str, name: str) -> str:
 def as_pdfs(figures: Sequence[Figure]) -> list[bytes]:
     """Figures that were drawn before, as PDF. Their text is left pointing at a file that is gone, so do this last.
 
-    To embed a font, matplotlib parses all of it for each file, which would be half of a report's time. So the font
+    To embed a font, matplotlib parses all of it for each file, which is slow beside drawing. So the font
     is cut once to the characters in use.
     """
     texts = [text for figure in figures for text in figure.findobj(Text)]

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fewmark.report.figures.canvas import EDGE, FULL, GAP, Canvas, Key, fitted, plot, widest, width_of
+from fewmark.report.figures.clusterings import standardised
 from fewmark.report.figures.style import BLUE, COLOURS, FAINT, INK, MUTED, PALE, SHAPES, SMALL
-from fewmark.report.figures.trees import standardised
 
 _MOST_MAPPED, _MOST_DOTS, ACROSS = 600, 300, 5
 

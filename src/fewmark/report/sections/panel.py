@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.report.blocks import Blocks, Chart, Run, Table, Text
-from fewmark.report.figures import grids, rows, samples, trees
+from fewmark.report.figures import clusterings, grids, rows, samples
 from fewmark.report.figures.curves import MOST_COLOURED
 from fewmark.report.wording import sentences
 
@@ -111,9 +111,9 @@ def _heat_map(run: Run, values: pd.DataFrame, labels: np.ndarray) -> Chart:
         "Rows are markers and columns are samples; orange is high and blue is low. Markers, classes and the samples "
         "within a class are each ordered by Ward clustering. Every class gets the same width, whatever its size.",
         f"These are the first {values.shape[1]} markers." * (values.shape[1] < run.fact("panel.size")),
-        "Large classes are thinned." * (max(run.fact("data.classes").values()) > trees.band_columns(labels)),
+        "Large classes are thinned." * (max(run.fact("data.classes").values()) > clusterings.band_columns(labels)),
     )
-    figure = trees.heat_map(values.set_axis(run.with_genes(values.columns), axis=1), labels)
+    figure = clusterings.heat_map(values.set_axis(run.with_genes(values.columns), axis=1), labels)
     return Chart("heat_map", "The panel as a heat map", caption, figure)
 
 

@@ -2,7 +2,7 @@
 
 from fewmark.errors import counted
 from fewmark.report.blocks import Blocks, Chart, Run, Table, Text
-from fewmark.report.figures import trees
+from fewmark.report.figures import clusterings
 from fewmark.report.tables import flattened
 
 _GENE_SETS = {"all": "all genes", "chosen": "the chosen genes", "expanded": "the chosen genes and their partners"}
@@ -60,7 +60,7 @@ def clusters(run: Run) -> Blocks:
             f"Samples clustered on {_GENE_SETS.get(name, name)}",
             f"Centroid linkage on {size}. Each sample is a tick on the row of its class. The tree is cut into as many "
             "clusters as there are classes, and the ticks change colour from one cluster to the next.",
-            trees.sample_tree(
+            clusterings.sample_tree(
                 merges[["left", "right", "height"]].to_numpy(float), members[members["gene_set"] == name]
             ),
         )

@@ -9,7 +9,7 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.steps.base import Classifier, StagedClassifier, as_view
-from fewmark.steps.filters.tests import rank_test
+from fewmark.steps.filters.significance import rank_test
 from fewmark.steps.moments import class_moments
 from fewmark.steps.one_against_rest import as_probabilities, modelled_classes
 from fewmark.steps.pairs.features import LESS, MOST_FEATURES, PairFeatures, compare, is_binary

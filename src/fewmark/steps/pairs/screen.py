@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewmark.arrays import Array
-from fewmark.steps.filters.tests import StudentFilter
+from fewmark.steps.filters.significance import StudentFilter
 from fewmark.steps.moments import Moments
 from fewmark.steps.settings import require_number
 
