@@ -19,7 +19,7 @@ TABLES = {
     "confusion": "Held-out predictions by true and predicted class",
     "confusions": "Markers that separate often-confused classes",
     "covariates": "The sample sheet's other columns by class",
-    "curve": "Held-out scores at each panel size",
+    "curve": "Held-out scores at each panel size, with probabilities tempered on inner folds",
     "dropout": "Scores as markers go missing",
     "enrichment": "Every gene set's test",
     "ensemble_curve": "Scores at each ensemble size",

@@ -45,7 +45,7 @@ def _gene_sets(tests: pd.DataFrame, file: str, among: str, source: str) -> Block
     if tests.empty:
         return
     leaders = tests[(tests["group"] == tests["set"]) | (tests["group"] == "")].head(_MOST_TERMS)
-    strength, passes = -np.log10(leaders["p"].clip(lower=1e-300)), leaders["fdr"] <= _FDR
+    strength, passes = -np.log10(leaders["p"].clip(lower=1e-300)), leaders["fdr"] < _FDR
     yield Chart(
         file,
         f"Gene sets in {among}",
@@ -58,7 +58,7 @@ def _gene_sets(tests: pd.DataFrame, file: str, among: str, source: str) -> Block
         rows.dots(
             [f"{term.set} ({term.overlap:,}/{term.set_size:,})" for term in leaders.itertuples()],
             {
-                f"FDR ≤ {_FDR}": (strength.where(passes), rows.STRONG),
+                f"FDR < {_FDR}": (strength.where(passes), rows.STRONG),
                 "not significant": (strength.mask(passes), rows.HOLLOW),
             },
             "−log10 p",

@@ -146,7 +146,12 @@ def _size_curve(run: Run, name: str, metric: str, advice: str) -> Chart:
     )
     titles = "Markers", heading(metric)
     figure = curves.lines(lines, titles, named=named, dots=True, counts=True, limits=(None, limits), ring=ring)
-    return Chart(name, f"{heading(metric)} by panel size", f"Held-out, before calibration. {advice}", figure)
+    return Chart(
+        name,
+        f"{heading(metric)} by panel size",
+        f"Held out, with probabilities tempered on inner folds. {advice}",
+        figure,
+    )
 
 
 def _thinning(run: Run) -> Blocks:
