@@ -5,12 +5,11 @@ confounding of array and class in `glioma_meth_tcga`; stay quiet on clean simula
 view when the rule for repeats and its limit were chosen, so their figures are not those of a blind test.
 """
 
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 
 from benchmarks.harness import cohort_frames, shared, table, timed
+from benchmarks.splits import peak_megabytes
 from fewmark.data.cohort import Cohort
 from fewmark.data.simulation import simulate_cohort
 from fewmark.steps.base import best_first
@@ -150,12 +149,7 @@ def recognition(cohort):
 
 
 def cost(work):
-    cpu = timed(work).cpu
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return f"{cpu:.2f} s, {peak / 1e6:,.0f} MB"
+    return f"{timed(work).cpu:.2f} s, {peak_megabytes(work):,.0f} MB"
 
 
 def costs(shape):

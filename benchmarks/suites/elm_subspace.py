@@ -6,7 +6,6 @@ and penalty. An ensemble's peer is scikit-learn's `BaggingClassifier` with membe
 from oversampled classes; it does not score its members out of bag, as fewmark does.
 """
 
-import tracemalloc
 import warnings
 from functools import partial
 
@@ -23,6 +22,7 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC
 
 from benchmarks.harness import Unavailable, cohort_frames, table, timed
+from benchmarks.splits import peak_megabytes
 from fewmark import ELMClassifier, RandomSubspaceClassifier
 from fewmark.study.folds import stratified_folds
 from tests.support import planted
@@ -88,10 +88,7 @@ def growth(samples, features, classes):
     row = {"Simulated input": f"{samples:,} × {features:,}, {classes} classes"}
     for name, step in {"ELM": ELMClassifier(), "ELM ensemble": RandomSubspaceClassifier()}.items():
         row[f"{name}, CPU s"] = timed(partial(ours, step, X, y, new)).cpu
-        tracemalloc.start()
-        ours(step, X, y, new)
-        row[f"{name}, MB"] = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
+        row[f"{name}, MB"] = peak_megabytes(partial(ours, step, X, y, new))
     return row
 
 

@@ -5,12 +5,7 @@ and reading the matrix. The peers need `Rscript` with samr, genefilter and pamr;
 name that one's `Rscript` in `PAMR_RSCRIPT`.
 """
 
-import os
-import shutil
-import subprocess
-import tempfile
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 from scipy import stats
@@ -19,7 +14,8 @@ from sklearn.impute import KNNImputer as PeerImputer
 from sklearn.neighbors import NearestCentroid
 
 import fewmark as fm
-from benchmarks.harness import Unavailable, table, timed
+from benchmarks.harness import table, timed
+from benchmarks.rscript import in_r
 from fewmark.data.view import View
 
 FILTERS = {
@@ -44,30 +40,6 @@ def simulated(n_samples, n_features, n_classes, seed=0):
     X[:400] += y == np.arange(400)[:, None] % n_classes
     X += 8
     return X.T, y
-
-
-def in_r(X, y, package, work, score):
-    """The CPU time of `work`, an expression in x (features × samples) and y, and the value of `score` on its result."""
-    rscript = (package == "pamr" and os.environ.get("PAMR_RSCRIPT")) or shutil.which("Rscript")
-    if not rscript:
-        raise Unavailable("needs Rscript with samr, genefilter and pamr")
-    with tempfile.TemporaryDirectory() as folder:
-        X.astype(float).tofile(Path(folder, "x"))
-        (y + 1.0).tofile(Path(folder, "y"))
-        script = f"""
-            suppressMessages(library({package}))
-            x <- matrix(readBin("x", "double", {X.size}), {X.shape[1]}); y <- readBin("y", "double", {len(y)})
-            ids <- as.character(seq_len(nrow(x)))
-            data <- list(x = x, y = y, geneid = ids, genenames = ids, logged2 = TRUE)
-            time <- system.time(r <- {work})
-            writeBin(as.double(c(time[["user.self"]] + time[["sys.self"]], {score})), "out")
-        """
-        Path(folder, "peer.R").write_text(script)
-        done = subprocess.run([rscript, "peer.R"], cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            raise Unavailable(f"needs the R package {package}: {done.stderr.strip()[-200:]}")
-        out = np.fromfile(Path(folder, "out"))
-    return out[0], out[1:]
 
 
 def in_python(work):

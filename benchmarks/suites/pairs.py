@@ -13,7 +13,7 @@ import pandas as pd
 
 import fewmark as fm
 from benchmarks.harness import shared, table, timed
-from benchmarks.suites.filters import in_r
+from benchmarks.rscript import in_r
 from fewmark.data.view import View
 from fewmark.steps.pairs.bags import Bag, draw_rows
 

@@ -4,8 +4,6 @@ CPU seconds on one thread, with kernels already compiled. The real data are MFH 
 26 of the 36 samples, logged, on the 1,000 genes of best signal-to-noise ratio. The target is twice the fastest peer.
 """
 
-import tracemalloc
-
 import numpy as np
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import RidgeClassifier
@@ -14,6 +12,7 @@ from sklearn.svm import SVC
 
 import fewmark
 from benchmarks.harness import Unavailable, cohort_frames, table, timed
+from benchmarks.splits import peak_megabytes
 from fewmark.data.view import View
 from fewmark.steps.explain.linkage import centroid_linkage, sample_gram
 from tests.steps.wrappers import plain
@@ -64,10 +63,7 @@ def growth_row(wrapper):
     for n, p, classes in SHAPES:
         X, labels = planted([n // classes + (k < n % classes) for k in range(classes)], p, shift=1.5)
         row[f"{n} × {p:,}, {classes}"] = timed(lambda X=X, labels=labels: wrapper().fit(X, labels)).cpu
-    tracemalloc.start()
-    wrapper(n_models=1).fit(X, labels == labels[0])
-    row["MB"] = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
+    row["MB"] = peak_megabytes(lambda: wrapper(n_models=1).fit(X, labels == labels[0]))
     return row
 
 
