@@ -6,6 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: demo test lint
 
 demo: $(VENV)/.installed
+	rm -rf fewmark-demo
 	$(BIN)/fewmark demo --out fewmark-demo
 
 test: $(VENV)/.installed-test

@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import fewmark
 from fewmark import FewmarkError, PanelClassifier, Recipe, discover
+from fewmark.study.learner import Learner
 from fewmark.study.recipe_files import built_in_recipes
 from fewmark.study.selection import class_code
 from tests.study.test_honesty import quick
@@ -57,7 +58,7 @@ def test_threads_and_sample_order_change_nothing(cohort, saved):
 def test_a_finished_folder_is_kept(cohort, saved, tmp_path):
     before = {path: path.stat().st_mtime_ns for path in saved.folder.rglob("*")}
     assert discover(cohort, out=saved.folder).model.panel == saved.model.panel
-    with pytest.raises(FewmarkError, match="other data or settings"):
+    with pytest.raises(FewmarkError, match="other data, settings"):
         discover(cohort, out=saved.folder, seed=1)
     assert {path: path.stat().st_mtime_ns for path in saved.folder.rglob("*")} == before
     (tmp_path / "notes.txt").write_text("mine")
@@ -250,3 +251,65 @@ def test_panel_classifier_names_its_panel(cohort):
     fitted = PanelClassifier(3).fit(frame, cohort.labels)
     assert set(fitted.panel_) == set(frame.columns[fitted.get_support()]) <= PLANTED
     assert fitted.predict_calls(frame)["predicted"].tolist() == fitted.predict(frame).tolist()
+
+
+class Centred(fewmark.Transform):
+    def _fit(self, X):
+        self.means_ = np.asarray(X).mean(axis=0)
+
+    def apply(self, X):
+        return X.map(lambda block, columns: block - self.means_[columns])
+
+
+class LessSampleMean(fewmark.Transform):
+    def apply(self, X):
+        means = np.asarray(X).mean(axis=1, keepdims=True)
+        return X.map(lambda block, _: block - means)
+
+
+@pytest.mark.parametrize(("step", "n_inputs"), [(Centred, 4), (LessSampleMean, 30)])
+def test_a_users_transform_gives_a_model_that_agrees_with_its_curve(step, n_inputs, tmp_path):
+    X, y = planted()
+    recipe = Recipe.of(prepare=[step()], rankers=["joint-panel"], classifiers=["logistic"])
+    results = discover(cohort_of(X + np.arange(30), y), recipe=recipe, panel_size=4)
+    assert results.summary["held_out"]["accuracy"]["value"] == results.curve["accuracy"].iloc[-1] > 0.9
+    assert len(results.model.model.inputs) == n_inputs
+    assert any("no model file" in warning for warning in results.summary["warnings"])
+    fewmark.register(step.__name__, step)
+    results.model.save(tmp_path / "model")
+    assert fewmark.load(tmp_path / "model").panel == results.model.panel
+
+
+def test_a_fold_whose_first_stage_is_too_large_still_has_a_panel():
+    X, y = planted((20, 20), shift=1.5)
+    recipe = Recipe.of(rankers=["welch"], classifiers=[{"step": "bfcs", "n_models": 4}])
+    learner = Learner(recipe.classifiers[0], staged=fewmark.BFCSClassifier(n_models=4).fit(X, y))
+    rungs, places = learner.rungs(np.arange(30)[:, None], np.array([2, 3]))
+    assert ([rung.n_markers for rung in rungs], places.tolist()) == ([4], [0, 0])
+
+
+def test_steps_that_differ_only_in_a_lambda_share_no_work():
+    first, second = (Recipe.of(rankers=[SelectKBest(lambda X, y: X[0])], classifiers=["svm"]) for _ in range(2))
+    assert first.rankers[0].key != second.rankers[0].key
+
+
+def test_neither_odd_samples_nor_test_rows_set_the_scale():
+    X, y = planted()
+    counts, is_test = np.round(np.exp(X / 2 + 4)), np.arange(60) < 30
+    assert cohort_of(counts + 0.5 * (np.arange(60) < 12)[:, None], y).scale == "counts"
+    cohort = cohort_of(counts + 0.5 * is_test[:, None], y, is_test=is_test)
+    assert discover(cohort, test="is_test=true", panel_size=2).summary["data"]["scale"] == "counts"
+
+
+def test_samples_without_a_prediction_count_as_wrong():
+    X, y = planted()
+    X[:9] = np.nan
+    results = discover(cohort_of(X, y), panel_size=4)
+    right = results.held_out["predicted"] == results.held_out["label"]
+    assert results.summary["held_out"]["accuracy"]["value"] == pytest.approx(right.mean())
+
+
+def test_another_librarys_refusal_names_its_step():
+    recipe = Recipe.of(prepare=["imblearn.over_sampling.SMOTE"], rankers=["welch"], classifiers=["logistic"])
+    with pytest.raises(FewmarkError, match="'SMOTE' failed on a training set"):
+        discover(cohort_of(*planted((20, 6))), recipe=recipe)

@@ -179,3 +179,25 @@ def test_names_stay_text_in_a_spreadsheet_and_come_back_whole(tmp_path):
     (tmp_path / "summary.json").write_text(json.dumps({"format": 99, "tables": {}}))
     with pytest.raises(FewmarkError, match="newer"):
         Results.read(tmp_path)
+
+
+def test_betas_and_m_values_in_one_file_each_get_their_own_answer(betas):
+    model, frame = betas[0].model, betas[2].to_frame().clip(1e-4, 1 - 1e-4)
+    mixed = frame.copy()
+    mixed.iloc[::2] = np.log2(frame / (1 - frame)).iloc[::2]
+    pd.testing.assert_frame_equal(model.predict(mixed), model.predict(frame), atol=1e-4)
+
+
+def test_a_sample_low_in_every_marker_is_not_taken_for_logs():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = np.exp(rng.normal(2, 0.3, (60, 40)) + np.c_[4 * np.outer(y, np.ones(8)), np.full((60, 32), 4)])
+    model, frame = discover(cohort_of(X, y), panel_size=6).model, cohort_of(X, y).to_frame()
+    assert model.predict(frame.iloc[:1][model.panel])["predicted"].item() == "0"
+    with pytest.raises(FewmarkError, match="on a log scale"):
+        model.predict(np.log2(frame.iloc[:1]))
+
+
+def test_a_sample_with_part_of_its_count_profile_is_declined():
+    model, frame = discover(counts(0), panel_size=3).model, counts(1).to_frame().copy()
+    frame.iloc[0, 20:] = np.nan
+    assert model.predict(frame)["reason"][0] == "too few markers measured"

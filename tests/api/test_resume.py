@@ -136,3 +136,24 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(FewmarkError, match="No Dask scheduler answered"):
             discover(COHORT, scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+
+
+def test_two_fits_in_one_task_keep_their_own_rounds(disk, tmp_path):
+    X, y = planted()
+
+    def two_fits(_, n_jobs):
+        return [fewmark.MCFS(n_projections=5, n_permutations=0, random_state=seed).fit(X, y).scores_ for seed in (0, 1)]
+
+    with tasks.open_runner(1, folder=tmp_path) as runner:
+        np.testing.assert_array_equal(runner.map("", None, [tasks.Task("", two_fits)])[0], two_fits(None, 1))
+
+
+def test_a_file_put_in_the_way_is_not_replaced(tmp_path):
+    with (
+        claim(tmp_path) as folder,
+        pytest.raises(FewmarkError, match=r"would replace panel\.tsv"),
+        folder.draft() as draft,
+    ):
+        (draft / "panel.tsv").write_text("ours")
+        (tmp_path / "panel.tsv").write_text("yours")
+    assert (tmp_path / "panel.tsv").read_text() == "yours"

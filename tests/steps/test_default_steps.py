@@ -153,3 +153,4 @@ def test_scales_are_recognised():
         "counts": np.exp(normal + 3).round(),
     }
     assert {name: guess_scale(values) for name, values in scales.items()} == {name: name for name in scales}
+    assert (guess_scale(np.exp(normal + 5) - 150), guess_scale(normal * 100)) == ("linear", "log")

@@ -131,7 +131,7 @@ def test_a_leaky_step_scores_on_shuffled_labels():
 
 @pytest.mark.parametrize("name", ["boruta-ifs", "mcfs-ifs", "pairs-rglm", "pairs-vote", "part-bfcs"])
 def test_published_recipes_score_nothing_on_shuffled_labels(name):
-    # Selection on all samples scores about 0.5 here. The benchmarks run twenty shuffles with the full recipes.
+    # Selection on all samples scores about 0.5 here.
     assert shuffled_scores(quick(name).with_sizes(None, 10), 4, 200)["mcc"].mean() < 0.2
 
 

@@ -48,9 +48,14 @@ class OutFolder:
 
     def publish(self) -> None:
         """Move finished results in; the summary, which marks a folder as finished, goes last."""
-        if self._ready.exists():
-            for path in sorted(self._ready.iterdir(), key=lambda path: path.name == SUMMARY):
-                path.replace(self.path / path.name)
+        ready = sorted(self._ready.glob("*"), key=lambda path: path.name == SUMMARY)
+        if in_the_way := [path.name for path in ready if (self.path / path.name).exists()]:
+            raise FewmarkError(
+                f"The results are ready, but would replace {some(in_the_way)} in {self.path}. Move those away, and "
+                "give the same command."
+            )
+        for path in ready:
+            path.replace(self.path / path.name)
 
 
 @contextmanager
@@ -69,5 +74,5 @@ def claim(out: Path) -> Iterator[OutFolder]:
         yield folder
     finally:
         lock.release()
-        if (out / SUMMARY).exists():
+        if (out / SUMMARY).exists() and not any((out / WORK).glob("ready/*")):
             shutil.rmtree(out / WORK, ignore_errors=True)

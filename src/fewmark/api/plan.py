@@ -9,6 +9,7 @@ from typing import Any
 from fewmark.data.cohort import Cohort
 from fewmark.data.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
 from fewmark.data.read_cohort import read_cohort
+from fewmark.data.reading.labels import tidy_labels
 from fewmark.data.results import Results
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.steps.explain.base import Knowledge
@@ -28,6 +29,7 @@ READING_OPTIONS = (
     "scale", "features", "samples_in_rows", "id_column", "quantity", "max_detection_p",
     "keep_control_probes", "keep_sex_probes", "cache",
 )  # fmt: skip
+_FEWEST_FOR_TOTALS = 50
 _SETTINGS = tuple(field.name for field in fields(Settings))
 
 
@@ -48,14 +50,13 @@ class Plan:
 def cohort_of(matrix: Any, samples: Any, label: str | None, hints: dict[str, Any], **reading: Any) -> Cohort:
     """A labelled cohort, from files, data frames or a cohort that was read before, which needs no `hints`."""
     if isinstance(matrix, Cohort):
-        scale = reading.pop("scale", None) or matrix.scale
+        cohort = matrix.on_scale(reading.pop("scale", None))
         if samples is not None or any(value not in (None, False) for value in reading.values()):
             raise FewmarkError("A Cohort is already read. Give its sheet and reading options to read_cohort.")
-        cohort = replace(matrix, scale=scale)
-        if label is not None and label != matrix.label:
-            cohort = read_cohort(
-                matrix.to_frame(), matrix.samples.reset_index(), label, scale=scale, samples_in_rows=True
-            )
+        if label is not None and label != cohort.label:
+            labels, notes = tidy_labels(cohort.column(label).fillna("").astype(str))
+            cohort = replace(cohort, samples=cohort.samples.assign(**{labels.name: labels}), label=labels.name)
+            cohort = cohort.subset(labels.notna().to_numpy(), note=" ".join(notes))
     else:
         cohort = read_cohort(matrix, samples, label, **hints, **reading)
     cohort.labels  # noqa: B018  (raises where no label was named)
@@ -83,6 +84,11 @@ def make_plan(
     }
     cohort = cohort_of(matrix, samples, label, hints, **reading)
     _say([*notes, *cohort.notes])
+    if cohort.scale == "counts" and options.get("features") is not None and cohort.shape[1] < _FEWEST_FOR_TOTALS:
+        raise FewmarkError(
+            f"--features leaves {cohort.shape[1]} features of {cohort.source}, too few to give a library size. To test "
+            "a panel on counts, use --include with --panel-size; for values that need no total, --scale linear."
+        )
     design = lay_out(cohort, settings)
     arms = arms_of(loaded, design.bench)
     later = [*design.cohort.notes[len(cohort.notes) :], *_design_notes(design)]
@@ -94,7 +100,7 @@ def make_plan(
         ],
         "settings": vars(settings) | {name: some(ids, 50) for name in ("include", "exclude") if (ids := options[name])},
         "checksums": {"matrix": design.bench.cohort.checksum, "sheet": content_key(design.cohort.samples.to_csv())}
-        | checksums_of(knowledge),
+        | {name: content_key(text) for name, text in knowledge.as_text().items()},
         "notes": [*notes, *cohort.notes, *later],
     }
     identity = (
@@ -102,8 +108,10 @@ def make_plan(
         about["recipes"],
         about["checksums"],
         vars(settings),
-        cohort.scale,
+        design.cohort.scale,
         design.y,
+        design.classes,
+        cohort.label,
         [arm.key for arm in arms],
     )
     return Plan(design, arms, knowledge, about, identity)
@@ -130,16 +138,3 @@ def _read_knowledge(annotation: Any, gene_sets: Any, targets: Any) -> tuple[Know
     targets, notes = read_targets(targets) if isinstance(targets, str | Path) else (targets, [])
     notes = [*getattr(annotation, "notes", ()), *getattr(gene_sets, "notes", ()), *notes]
     return Knowledge(annotation, gene_sets, targets), notes
-
-
-def checksums_of(knowledge: Knowledge) -> dict[str, str]:
-    lines = {}
-    if knowledge.annotation is not None:
-        lines["annotation"] = knowledge.annotation.genes.to_numpy(object).ravel().tolist()
-    if (sets := knowledge.gene_sets) is not None:
-        lines["gene_sets"] = [
-            "\t".join([name, sets.descriptions.get(name, ""), *genes]) for name, genes in sets.sets.items()
-        ]
-    if knowledge.targets is not None:
-        lines["targets"] = knowledge.targets.to_numpy(object).ravel().tolist()
-    return {name: content_key("\n".join(map(str, parts))) for name, parts in lines.items()}

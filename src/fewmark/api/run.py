@@ -12,7 +12,7 @@ from fewmark.api.out_folder import claim, refuse_other_work
 from fewmark.api.results import Results
 from fewmark.data import results as saved
 from fewmark.errors import FewmarkError
-from fewmark.study.keys import content_key
+from fewmark.study.keys import content_key, product_key
 from fewmark.study.tasks import Runner, open_runner
 from fewmark.version import __version__
 
@@ -36,7 +36,7 @@ def run(
     """
     if jobs is not None and jobs < 1 and jobs != -1:
         raise FewmarkError(f"--jobs must be 1 or more, not {jobs}. Leave it out to use every core.")
-    key = content_key(__version__, identity)
+    key = content_key(product_key(), identity)
 
     def finished(tasks: Path | None) -> Results:
         start = time.monotonic()
@@ -65,6 +65,6 @@ def _earlier_results(out: Path, key: str) -> Results:
     except FewmarkError as error:
         raise refuse_other_work(out, [saved.SUMMARY]) from error
     if earlier.summary.get("run_key") != key:
-        raise refuse_other_work(out, ["the results of a run with other data or settings"])
+        raise refuse_other_work(out, ["the results of a run with other data, settings or version"])
     log.info(f"{out} already holds the results of this very run; nothing was changed.")
     return earlier

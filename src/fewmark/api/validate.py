@@ -51,7 +51,7 @@ def validate(
     cohort = select(read, where)
     for note in cohort.notes:
         log.info(note)
-    validation = Validation.of(signature, cohort, group, scale is not None, min_confidence)
+    validation = Validation.of(signature, cohort, group, min_confidence)
     found = validation_findings(validation, signature, others, positive)
     scored = found.tables["held_out"]
     flow = {"in the matrix, with a label": read.shape[0], "meeting --where": cohort.shape[0], "scored": len(scored)}

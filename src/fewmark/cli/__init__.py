@@ -48,7 +48,7 @@ def main() -> None:
     except OSError as error:
         _stop(f"Error: {error}. Once that is mended, the same command goes on where it stopped.", 2)
     except MemoryError:
-        _stop("Error: out of memory. Try fewer --jobs, or fewer features (--features).", 2)
+        _stop("Error: out of memory. Try fewer --jobs, or a machine with more.", 2)
     except SystemExit as leaving:
         if leaving.code == 130:
             _stop("Stopped. The same command goes on from here.", 130)

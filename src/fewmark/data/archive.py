@@ -16,26 +16,39 @@ CONTENTS = "contents.json"
 MAX_BYTES = 4 << 30
 _FIXED_DATE = (2000, 1, 1, 0, 0, 0)  # equal contents give equal bytes
 
-#: Turns an object that JSON cannot hold into its kind and its fields, or raises TypeError.
+#: Turns an object that JSON cannot hold into its kind and its fields, or raises CannotSaveError.
 Flatten = Callable[[Any], tuple[str, dict[str, Any]]]
 Rebuild = Callable[[str, dict[str, Any]], Any]
 
 
+class CannotSaveError(TypeError):
+    """A value holds something that is not arrays, plain values or known objects."""
+
+
+def encode(item: Any, flatten: Flatten, arrays: list[np.ndarray]) -> Any:
+    """The item as JSON can hold it; its numeric arrays are added to `arrays`."""
+    if isinstance(item, np.generic):
+        return item.item()
+    if item is None or isinstance(item, str | int | float):
+        return item
+    if isinstance(item, list | tuple):
+        return [encode(part, flatten, arrays) for part in item]
+    if isinstance(item, dict):
+        if not all(isinstance(key, str) for key in item):
+            raise CannotSaveError("JSON would turn this dict's keys into text")
+        return {key: encode(part, flatten, arrays) for key, part in item.items()}
+    if isinstance(item, np.ndarray) and item.dtype == object:
+        return {"$objects": encode(item.tolist(), flatten, arrays)}
+    if isinstance(item, np.ndarray):
+        arrays.append(item)
+        return {"$array": f"{len(arrays) - 1}.npy"}
+    kind, fields = flatten(item)
+    return {"$kind": kind, "fields": encode(fields, flatten, arrays)}
+
+
 def write_archive(path: Path, value: dict[str, Any], flatten: Flatten, *, compress: bool = False) -> None:
     arrays: list[np.ndarray] = []
-
-    def encode(item: Any) -> Any:
-        if isinstance(item, np.generic):
-            return item.item()
-        if isinstance(item, np.ndarray) and item.dtype == object:
-            return {"$objects": item.tolist()}
-        if isinstance(item, np.ndarray):
-            arrays.append(item)
-            return {"$array": f"{len(arrays) - 1}.npy"}
-        kind, fields = flatten(item)
-        return {"$kind": kind, "fields": fields}
-
-    contents = json.dumps(value, default=encode)
+    contents = json.dumps(encode(value, flatten, arrays))
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr(zipfile.ZipInfo(CONTENTS, _FIXED_DATE), contents, method)

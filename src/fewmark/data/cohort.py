@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
-from fewmark.data.scales import Scale, guess_scale
+from fewmark.data.scales import Scale, guess_scale, spaced_columns
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError, suggest
 
@@ -36,6 +36,7 @@ class Cohort:
     label: str | None = None
     source: str = "the matrix"
     notes: tuple[str, ...] = ()
+    scale_is_stated: bool = False
 
     @classmethod
     def of(
@@ -53,7 +54,7 @@ class Cohort:
         matrix = np.asarray(values, np.float32).view()
         matrix.flags.writeable = False
         rows, columns = np.arange(matrix.shape[0]), np.arange(matrix.shape[1])
-        return cls(matrix, rows, columns, features, samples, scale or guess_scale(matrix), label, source, notes)
+        return cls(matrix, rows, columns, features, samples, "log", label, source, notes).judged().on_scale(scale)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -105,6 +106,16 @@ class Cohort:
             features=self.features[keep_columns],
             notes=(*self.notes, note) if note else self.notes,
         )
+
+    def on_scale(self, scale: Scale | None) -> "Cohort":
+        """With the scale that the user stated, if any."""
+        return self if scale is None else replace(self, scale=scale, scale_is_stated=True)
+
+    def judged(self, rows: Indices | None = None) -> "Cohort":
+        """With the scale guessed from all or some samples, unless it was stated."""
+        view = self.view(rows)
+        sampled = np.arange(view.shape[1])[spaced_columns(view.shape)]
+        return self if self.scale_is_stated else replace(self, scale=guess_scale(view.take(sampled)))
 
     def to_frame(self) -> pd.DataFrame:
         """The values with samples in rows."""

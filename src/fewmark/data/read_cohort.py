@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from fewmark.data.cohort import Cohort
 from fewmark.data.reading.annotation import Annotation, read_annotation
-from fewmark.data.reading.cells import counted, plain
+from fewmark.data.reading.cells import plain
 from fewmark.data.reading.columns import PATIENT, Hints
 from fewmark.data.reading.features import find_features, unwanted_probes, without_design_suffix
 from fewmark.data.reading.files import PathLike, cell_text
@@ -22,7 +21,7 @@ from fewmark.data.reading.matrices import Matrix, Values, open_matrix, orient, s
 from fewmark.data.reading.memory import check_fits
 from fewmark.data.reading.sheets import Sheet, SheetSource, read_sheet
 from fewmark.data.scales import SCALES, Scale, guess_scale
-from fewmark.errors import FewmarkError, some, suggest
+from fewmark.errors import FewmarkError, counted, some, suggest
 
 MatrixSource: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
 
@@ -192,9 +191,10 @@ def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: Scal
         raise FewmarkError(f"{source} has no feature with an id. Put the ids in its first column.")
     values.array.flags.writeable = False
     pa.default_memory_pool().release_unused()  # the study needs the room that parsing took
-    step = max(1, len(rows) * len(features) // 1_000_000)
-    scale = scale or guess_scale(values.array[np.ix_(rows, values.columns[::step])])
-    return Cohort(values.array, rows, values.columns, features, frame, scale, samples.label, source, (*notes, *renamed))
+    cohort = Cohort(
+        values.array, rows, values.columns, features, frame, "log", samples.label, source, (*notes, *renamed)
+    )
+    return cohort.on_scale(scale).judged()
 
 
 def _read_several(matrices: list[Matrix], hints: Hints, scale: Scale | None) -> Values:

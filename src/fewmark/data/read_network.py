@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.reading.annotation import one_species
-from fewmark.data.reading.cells import MISSING_VALUES, counted, is_number, plain
+from fewmark.data.reading.cells import MISSING_VALUES, is_number, plain
 from fewmark.data.reading.files import File, PathLike, cell_text
 from fewmark.data.reading.gene_sets import disease_genes
 from fewmark.data.reading.id_lists import read_ids
 from fewmark.data.reading.locating import find_table
 from fewmark.data.reading.numbers import BadCell, to_floats
 from fewmark.data.reading.tables import Table
-from fewmark.errors import FewmarkError, some, suggest
+from fewmark.errors import FewmarkError, counted, some, suggest
 
 BIOGRID_NODES = ("Official Symbol Interactor A", "Official Symbol Interactor B")
 _WEIGHT_COLUMNS = ("combined_score", "weight", "score", "LLS", "confidence")

@@ -10,19 +10,28 @@ Scale = Literal["beta", "log", "linear", "counts"]
 SCALES: tuple[Scale, ...] = get_args(Scale)
 LARGEST_LOG = 40.0  # 2**40 is beyond any intensity or count
 _SAMPLED_VALUES = 1_000_000
+_MOST = 0.7
+
+
+def spaced_columns(shape: tuple[int, ...]) -> slice:
+    """Enough evenly spaced features to judge a scale by."""
+    return slice(None, None, max(1, min(shape[0] * shape[1] // _SAMPLED_VALUES, shape[1] // 100)))
 
 
 def guess_scale(values: Floats) -> Scale:
-    """The scale of a samples × features matrix, judged from evenly spaced features."""
-    sampled = values[:, :: max(1, values.size // _SAMPLED_VALUES)]
-    sampled = sampled[np.isfinite(sampled)]
+    """The scale of a samples × features matrix. Samples vote, so a few odd ones, or one fold, change nothing."""
+    sampled = values[:, spaced_columns(values.shape)]
+    sampled = sampled[np.isfinite(sampled).any(axis=1)]
     if sampled.size == 0:
         return "log"
-    if np.mean((sampled >= 0) & (sampled <= 1)) >= 0.995 and sampled.max() < 2:
+    lowest, highest = np.nanmin(sampled, axis=1), np.nanmax(sampled, axis=1)
+    within_unit = ((sampled < 0) | (sampled > 1)).mean(axis=1) <= 0.005
+    if within_unit.mean() >= (_MOST if sampled.shape[1] >= 10 else 1):  # a few log values can lie in 0..1 by chance
         return "beta"
-    if sampled.min() >= 0 and sampled.max() > LARGEST_LOG and np.all(sampled == np.round(sampled)):
+    if np.mean(highest > LARGEST_LOG) <= 1 - _MOST:
+        return "log"
+    if np.mean((lowest >= 0) & ~(sampled % 1 > 0).any(axis=1)) >= _MOST:
         return "counts"
-    # Background subtraction leaves some intensities below zero, but never half of them.
-    if np.mean(sampled > LARGEST_LOG) > 0.001 and np.mean(sampled < 0) < 0.4:
-        return "linear"
-    return "log"
+    # Background subtraction leaves intensities below zero, but far less so than centring does.
+    is_centred = np.mean(sampled < 0) > 0.4 and np.median(highest) < -3 * np.median(lowest)
+    return "log" if is_centred else "linear"

@@ -26,7 +26,7 @@ def pooled_gaussian(X: Floats, y: Indices, n_classes: int) -> Gaussian:
     origin = X.mean(axis=0, dtype=np.float64)
     X = X - origin
     means = (np.arange(n_classes)[:, None] == y) @ X / np.maximum(counts, 1)[:, None]
-    residuals, freedom = X - means[y], max(len(y) - np.count_nonzero(counts), 1)
+    residuals, freedom = X - means[y], max(len(y) - int(np.count_nonzero(counts)), 1)
     # The floor keeps a feature that happens to be constant within classes from deciding everything.
     variances = np.einsum("ij,ij->j", residuals, residuals) / freedom + 0.01 * np.einsum("ij,ij->j", X, X) / len(X)
     spread = np.sqrt(np.where(variances > 0, variances, 1))

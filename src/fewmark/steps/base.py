@@ -5,7 +5,6 @@ and dicts of these, so that it can be saved without pickling.
 """
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -124,11 +123,13 @@ class Transform(TransformerMixin, Step):
     def narrow(self, columns: Indices) -> "tuple[Transform | None, Indices]":
         """For a model: a step that gives only these output columns, and the input columns that it reads.
 
-        None stands for a step with nothing left to do. The step passes missing values on as NaN.
+        None stands for a step with nothing left to do. The step passes missing values on as NaN. Override this to
+        keep only those columns' state.
         """
-        narrowed = copy(self)
-        narrowed.n_features_in_ = len(columns)
-        return narrowed, columns
+        from fewmark.steps.narrowed import Narrowed
+
+        narrowed = Narrowed.of(self, columns)
+        return narrowed, narrowed.inputs_
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)

@@ -64,6 +64,7 @@ BUILT_IN = {
 
 #: Fitted parts that a staged classifier leaves in a model, and that no recipe names.
 PARTS = {
+    "narrowed": "narrowed:Narrowed",
     "shrunken-centroids": "filters.centroids:ShrunkenCentroids",
     "rglm-bags": "pairs.rglm:RGLMBags",
     "pair-vote": "pairs.ktsp:PairVote",

@@ -33,6 +33,16 @@ class Scores:
     n_markers: int
 
     @property
+    def scorable(self) -> Array:
+        return (self.measured > 0) | (self.n_markers == 0)
+
+    def as_scored(self, y: Indices) -> Floats:
+        """For the metrics: a sample without a prediction counts as wrong, with equal probabilities."""
+        n_classes = self.probabilities.shape[1]
+        wrong = (1 - 1e-9 * (np.arange(n_classes) == y[:, None])) / n_classes
+        return np.where(self.scorable[:, None], self.probabilities, wrong)
+
+    @property
     def top_two(self) -> tuple[Indices, Indices]:
         best = self.probabilities.argmax(axis=1)
         others = np.where(np.arange(self.probabilities.shape[1]) == best[:, None], -1, self.probabilities)
@@ -64,7 +74,7 @@ def call_table(
         (np.full(len(best), scores.n_markers == 0), NO_MARKERS),
     ):
         call[declined], reason[declined] = NO_CALL, why
-    scorable = (scores.measured > 0) | (scores.n_markers == 0)
+    scorable = scores.scorable
     columns = {
         "predicted": np.where(scorable, classes[best], ""),
         "confidence": np.where(scorable, confidence, np.nan),

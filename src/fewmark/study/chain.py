@@ -91,4 +91,5 @@ def fit_step(bench: Bench, chain: Chain, entry: NamedStep, n_jobs: int) -> Any:
     if chain.is_empty:
         return None
     training = chain.training
-    return entry.fresh(training.seed, n_jobs).fit(chain.view(bench, training.rows), training.y)
+    with entry.blamed():
+        return entry.fresh(training.seed, n_jobs).fit(chain.view(bench, training.rows), training.y)

@@ -71,9 +71,9 @@ class PooledCurve:
         return np.array([curve.n_markers[curve.place(sizes)] for curve, _ in self.parts]).T
 
     def informative(self, sizes: Indices) -> Indices:
-        """The sizes at which some part has a new panel, from the first at which all that will have one do."""
+        """The sizes at which some part has a new panel, from the first that every part can keep to."""
         markers = self.n_markers(sizes)
-        usable = np.flatnonzero(((markers > 0) == (markers[-1] > 0)).all(axis=1))
+        usable = np.flatnonzero((markers <= sizes[:, None]).all(axis=1) | (sizes == sizes[-1]))
         changed = np.r_[True, (np.diff(markers[usable], axis=0) != 0).any(axis=1)]
         return sizes[usable[changed]]
 

@@ -91,6 +91,7 @@ def lay_out(cohort: Cohort, settings: Settings) -> Design:
     cohort = reach("after leaving out test samples seen in training", _without_seen_tests(cohort, settings, repeats))
     classes, y = np.unique(cohort.labels, return_inverse=True)
     is_test, ids = _test_mask(cohort, settings), cohort.samples.index
+    cohort = cohort.judged(np.flatnonzero(~is_test))
     pairs = find_repeats(cohort.subset(~is_test)) if is_test.any() else repeats  # test rows must not shape the folds
     groups = linked_groups(len(y), _declared(cohort, settings), repeat_positions(pairs, ids))
     _check_folds(cohort, settings, groups)
@@ -168,7 +169,7 @@ def _check_declared_groups(cohort: Cohort, settings: Settings) -> None:
 
 def _without_seen_tests(cohort: Cohort, settings: Settings, repeats: pd.DataFrame) -> Cohort:
     is_test = _test_mask(cohort, settings)
-    linked = linked_groups(len(is_test), repeat_positions(repeats, cohort.samples.index))
+    linked = linked_groups(len(is_test), _declared(cohort, settings), repeat_positions(repeats, cohort.samples.index))
     seen = is_test & np.isin(linked, linked[~is_test])
     if seen.any() and seen.sum() == is_test.sum():
         raise FewmarkError("Every --test sample repeats a training sample. Choose test samples from other patients.")

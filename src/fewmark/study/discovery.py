@@ -50,6 +50,8 @@ def discovery(
     explained, explainers = explain(outcome, knowledge)
     found.add(explained)
     _describe_markers(found, knowledge)
+    if not outcome.signature(outcome.final.winner).can_save:
+        found.warnings.append("There is no model file: a step is not registered, or holds more than plain arrays.")
     calibration = outcome.signature(outcome.final.winner).calibration.method
     found.facts["calls"] |= {
         "min_confidence": design.settings.min_confidence,

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats
+from fewmark.kernels.arithmetic import ratio
 from fewmark.study.findings import Findings
 from fewmark.study.held_out import scored_inputs, signature_of
 from fewmark.study.keys import content_key
-from fewmark.study.metrics import METRICS, ratio
+from fewmark.study.metrics import METRICS
 from fewmark.study.nests import Bench
 from fewmark.study.outcome import Outcome
 from fewmark.study.panel_model import fit_panel

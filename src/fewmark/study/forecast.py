@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from fewmark.steps.base import Selector, StagedClassifier
+from fewmark.steps.registry import step_name
 from fewmark.study.arms import Arm
 from fewmark.study.design import Design
-from fewmark.study.storage import can_save
 
 _RELEVANT_SHARE = 0.02  # about what a test of relevance keeps of a methylation array
 _SECONDS_PER_VALUE = 3e-9  # passes over the matrix
@@ -43,9 +43,12 @@ def forecast(design: Design, arms: Sequence[Arm], threads: int) -> list[str]:
     if seconds > _WORTH_SAYING:
         time = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} min"
         notes.append(f"This will take roughly {time} on {threads} threads. If it is stopped, the same command resumes.")
-    for name, step in {arm.classifier.name: arm.classifier.step for arm in arms}.items():
-        if not can_save(step):
-            notes.append(f"The classifier '{name}' can be compared but not saved: it is not registered with to_arrays.")
-        elif getattr(step, "keeps_samples", False):
+    kept = [
+        entry for arm in arms for entry in (*arm.recipe.prepare, arm.classifier) if not isinstance(entry.step, Selector)
+    ]
+    for name, step in {entry.name: entry.step for entry in kept}.items():
+        if step_name(step) is None or not hasattr(step, "to_arrays"):
+            notes.append(f"Models with '{name}' can be compared but not saved: it is not registered with to_arrays.")
+        elif getattr(step, "keeps_samples", False) and not getattr(step, "fills_missing", False):
             notes.append(f"Models of '{name}' hold the training samples' values on the panel. Share them with care.")
     return notes

@@ -37,10 +37,11 @@ def scored_inputs(design: Design, fit: NestFit, signature: Signature) -> Floats:
 
 def held_out(design: Design, fits: Sequence[NestFit], candidates: Sequence[Candidate] | None = None) -> HeldOut:
     """Each nest's rows as scored by its own winner, or by the candidate given for it."""
-    tables, scores = [], []
+    tables, scores, probabilities = [], [], []
     for fit, candidate in zip(fits, candidates or [fit.winner for fit in fits], strict=True):
         signature, rows = signature_of(design, fit, candidate), fit.nest.outer.scored
         scores.append(signature.score(scored_inputs(design, fit, signature)))
+        probabilities.append(scores[-1].as_scored(design.y[rows]))
         table = signature.table(scores[-1], design.cohort.samples.index[rows])
         table.insert(1, "fold", fit.nest.fold)
         table.insert(2, "label", design.classes[design.y[rows]])
@@ -49,9 +50,8 @@ def held_out(design: Design, fits: Sequence[NestFit], candidates: Sequence[Candi
         tables.append(table)
     rows = scored_rows(fits)
     top: Array = np.sort(np.concatenate([part.raw for part in scores]), axis=1)
-    probabilities = np.concatenate([part.probabilities for part in scores])
     table = pd.concat(tables, ignore_index=True)
-    return HeldOut(design.y[rows], probabilities, design.groups[rows], table, top[:, -1] - top[:, -2])
+    return HeldOut(design.y[rows], np.concatenate(probabilities), design.groups[rows], table, top[:, -1] - top[:, -2])
 
 
 def scored_rows(fits: Sequence[NestFit]) -> Indices:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
+from fewmark.errors import FewmarkError
 from fewmark.steps.base import Classifier, StagedClassifier
 from fewmark.steps.third_party import class_probabilities
 from fewmark.study.keys import content_key
@@ -43,17 +44,23 @@ class Learner:
 
     def fit(self, X: View | Floats, y: Indices) -> Any:
         sources = getattr(X, "sources", None)
+        present = np.unique(y)
         for sampler in self.samplers:
-            X, y = sampler.fresh(self.seed, self.n_jobs).fit_resample(np.asarray(X), y)
+            with sampler.blamed():
+                X, y = sampler.fresh(self.seed, self.n_jobs).fit_resample(np.asarray(X), y)
+            if len(np.unique(y)) < len(present):
+                raise FewmarkError(f"The sampler '{sampler.name}' removed a whole class. Use a gentler one.")
         classifier = self.classifier.fresh(self.seed, self.n_jobs)
         if not isinstance(classifier, Classifier):
-            return classifier.fit(np.asarray(X), y)
+            with self.classifier.blamed():
+                return classifier.fit(np.asarray(X), y)
         return classifier.fit(X if isinstance(X, View) or sources is None else replace(View.of(X), sources=sources), y)
 
     def rungs(self, sources: Indices, sizes: Indices) -> tuple[list[Rung], Indices]:
-        """The distinct panels at these sizes, and each size's place among them: -1 where no panel is so small.
+        """The distinct panels at these sizes, and each size's place among them: -1 if there is none at all.
 
-        Past the last feature or stage every size has the same panel, so a curve is flat from there.
+        Past the last feature or stage every size has the same panel, so a curve is flat from there. Below the
+        first stage every size has that stage.
         """
         if self.is_staged:
             stages = self.staged.stage_columns()
@@ -62,10 +69,10 @@ class Learner:
         else:
             first_seen = np.unique(sources, return_index=True)[1] // sources.shape[1]
             counts = needed = np.bincount(first_seen, minlength=len(sources)).cumsum()
-        at_size = np.searchsorted(needed, sizes, side="right") - 1
-        used = np.unique(at_size[at_size >= 0])
-        rungs = [Rung(stages[k] if self.is_staged else np.arange(k + 1), int(counts[k]), int(k)) for k in used]
-        return rungs, np.where(at_size >= 0, np.searchsorted(used, at_size), -1)
+        if not len(needed):
+            return [], np.full(len(sizes), -1)
+        used, places = np.unique(np.maximum(np.searchsorted(needed, sizes, side="right") - 1, 0), return_inverse=True)
+        return [Rung(stages[k] if self.is_staged else np.arange(k + 1), int(counts[k]), int(k)) for k in used], places
 
     def smallest(self, sources: Indices) -> int:
         """The number of markers in the smallest panel, or 0 if there is none."""

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats
-from fewmark.data.scales import Scale
 from fewmark.data.view import View
 from fewmark.steps.base import Transform
 from fewmark.steps.third_party import class_probabilities
@@ -15,6 +14,7 @@ from fewmark.study.chain import Chain
 from fewmark.study.density import PanelDensity
 from fewmark.study.learner import Learner, on_all_classes
 from fewmark.study.nests import Bench
+from fewmark.study.scale_match import TrainingScale
 from fewmark.study.storage import storable
 
 
@@ -27,14 +27,13 @@ class PanelModel:
     ----------
     markers : the panel's ids, best first.
     inputs : the ids that the model reads: the markers, or a whole profile where it needs a library size.
-    marker_means, marker_sds : over the training samples, in the data's units, to recognise another scale.
+    usual_inputs : how many of the inputs a training sample had values for.
     """
 
     markers: Array
     inputs: Array
-    scale: Scale
-    marker_means: Floats
-    marker_sds: Floats
+    scale: TrainingScale | None
+    usual_inputs: int
     steps: list[Transform]
     classifier: Any
     density: PanelDensity | None
@@ -62,7 +61,7 @@ class PanelModel:
 
     def features(self, inputs: Floats) -> Floats:
         """The classifier's input, with NaN where a marker is missing."""
-        view = View.of(inputs, scale=self.scale)
+        view = View.of(inputs, scale=self.scale.name if self.scale else "log")
         for step in self.steps:
             view = step.apply(view)
         return np.asarray(view)
@@ -88,20 +87,19 @@ def fit_panel(bench: Bench, chain: Chain, learner: Learner, size: int, n_jobs: i
     training, cohort = chain.training, bench.cohort
     rungs = [] if chain.is_empty else learner.rungs(chain.ranked_sources(), np.array([size]))[0]
     if not rungs:
-        no_ids, no_values = np.empty(0, object), np.empty(0)
-        empty = PanelModel(no_ids, no_ids, cohort.scale, no_values, no_values, [], None, None, bench.n_classes)
+        no_ids = np.empty(0, object)
+        empty = PanelModel(no_ids, no_ids, None, 0, [], None, None, bench.n_classes)
         return FittedPanel(empty, np.empty(0, np.intp))
     ranks, ids = rungs[0].ranks, cohort.features.to_numpy(object)
     X = np.asarray(chain.ranked(bench, training.rows).select(ranks))
     markers = pd.unique(chain.ranked_sources()[ranks].ravel())
-    raw = pd.DataFrame(cohort.view(training.rows).take(markers), dtype=np.float64)
+    raw = cohort.view(training.rows)
     steps, inputs = chain.freeze(ranks)
     model = PanelModel(
         markers=ids[markers],
         inputs=ids[inputs],
-        scale=cohort.scale,
-        marker_means=raw.mean().to_numpy(),
-        marker_sds=raw.std().to_numpy(),
+        scale=TrainingScale.of(raw, raw.take(markers)),
+        usual_inputs=int(np.median(np.isfinite(raw.take(inputs)).sum(axis=1))),
         steps=steps,
         classifier=replace(learner, n_jobs=n_jobs).fit_rung(X, training.y, rungs[0]),
         density=PanelDensity.fit(X, training.y, bench.n_classes),

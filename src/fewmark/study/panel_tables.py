@@ -52,8 +52,8 @@ def panel_findings(outcome: Outcome) -> Findings:
     warnings = []
     if not len(panel):
         warnings.append("No marker was found. The model gives every class the same probability.")
-    elif arm.recipe.sizes.fixed and len(panel) != size:
-        warnings.append(f"The panel has {len(panel)} markers: the recipe has no panel of exactly {size}.")
+    elif (arm.recipe.sizes.fixed and len(panel) != size) or len(panel) > arm.grid[-1]:
+        warnings.append(f"The panel has {len(panel)} markers: the nearest that this recipe gives to {size}.")
     if cap_binds:
         warnings.append(
             f"The panel is near its cap of {arm.grid[-1]} markers. A higher --max-panel-size may do better."

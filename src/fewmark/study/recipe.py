@@ -3,7 +3,8 @@
 import re
 import sys
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -38,6 +39,17 @@ class NamedStep:
     def with_settings(self, **settings: Any) -> Self:
         return self.of(self.name, clone(self.step).set_params(**settings))
 
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Name another library's step when it refuses a training set."""
+        try:
+            yield
+        except ValueError as error:
+            if isinstance(self.step, Step) and not isinstance(self.step, ForeignSelector):
+                raise
+            advice = "Folds hold fewer samples than the cohort: change its settings, or try --min-class-size."
+            raise FewmarkError(f"The step '{self.name}' failed on a training set ({error}). {advice}") from error
+
     def fresh(self, seed: int, n_jobs: int) -> Any:
         """A copy to fit. Seeds that the recipe left open come from `seed` and the name."""
         step, settings = clone(self.step), {}
@@ -53,14 +65,18 @@ def _description(value: Any) -> Any:
     """What decides a step's result: its settings and, unless it is one of ours, the source that defines it."""
     if isinstance(value, list | tuple):
         return [_description(item) for item in value]
-    if isinstance(value, type) or not hasattr(value, "get_params"):
-        return (value.__module__, value.__qualname__) if hasattr(value, "__qualname__") else value
-    settings = {name: _description(item) for name, item in value.get_params(deep=False).items() if name != "n_jobs"}
-    kind = type(value)
-    if kind.__module__.startswith("fewmark."):
-        return kind.__name__, settings
-    source = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
-    return kind.__name__, settings, source.read_bytes() if source.is_file() else uuid4().hex
+    if isinstance(value, dict):
+        return {repr(key): _description(item) for key, item in value.items()}
+    if hasattr(value, "__qualname__"):  # a function or a class
+        if value.__module__.startswith("fewmark."):
+            return value.__qualname__
+        source = Path(getattr(sys.modules.get(value.__module__), "__file__", None) or "")
+        is_findable = source.is_file() and "<" not in value.__qualname__
+        return value.__qualname__, source.read_bytes() if is_findable else uuid4().hex
+    if not hasattr(value, "get_params"):
+        return value
+    settings = {name: item for name, item in value.get_params(deep=False).items() if name != "n_jobs"}
+    return _description(type(value)), _description(settings)
 
 
 class _RecipeFile(BaseModel):

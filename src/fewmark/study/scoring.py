@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array
-from fewmark.errors import some
+from fewmark.errors import counted, some
 from fewmark.study import intervals, metrics
 from fewmark.study.calls import FAMILY_ONLY, NO_CALL, UNLIKE
 from fewmark.study.findings import Findings
@@ -42,7 +42,10 @@ def score_findings(
     facts: dict[str, Any] = {"held_out": scores, "interval_method": intervals.METHOD, "calls": calls}
     if positive is not None:
         facts["positive"] = by_class.iloc[positive].to_dict()
-    return Findings(facts, tables | {"review": _for_review(held, classes, families)}, _warnings(facts, by_class))
+    warnings = _warnings(facts, by_class)
+    if unscorable := held.table["sample"][held.table["predicted"] == ""].nunique():
+        warnings.append(f"{counted(unscorable, 'sample')} had too little measured to be scored, and count as wrong.")
+    return Findings(facts, tables | {"review": _for_review(held, classes, families)}, warnings)
 
 
 def right_calls(table: pd.DataFrame, classes: Array, families: Array | None) -> tuple[Array, Array]:

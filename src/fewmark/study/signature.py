@@ -20,7 +20,6 @@ from fewmark.study.calls import MIN_CONFIDENCE, Scores, call_table, evidence, pr
 from fewmark.study.density import DRAWS
 from fewmark.study.fingerprints import Fingerprints
 from fewmark.study.panel_model import PanelModel
-from fewmark.study.scale_match import on_training_scale
 from fewmark.version import __version__
 
 log = logging.getLogger("fewmark")
@@ -74,7 +73,7 @@ class Signature:
             matrix = read_cohort(matrix, scale=scale, known_features=self.model.inputs, **reading)
             for note in matrix.notes:
                 log.info(note)
-        scores = self.score(self.inputs_of(matrix, stated_scale=scale is not None), weights)
+        scores = self.score(self.inputs_of(matrix.on_scale(scale)), weights)
         return self.table(scores, matrix.samples.index, min_confidence)
 
     def table(self, scores: Scores, samples: pd.Index, min_confidence: float | None = None) -> pd.DataFrame:
@@ -84,13 +83,16 @@ class Signature:
         table.insert(table.columns.get_loc("runner_up") + 1, "evidence", evidence(self.model, scores))
         return table
 
-    def inputs_of(self, cohort: Cohort, *, stated_scale: bool = False) -> Floats:
+    def inputs_of(self, cohort: Cohort) -> Floats:
         """Samples × the model's inputs on the training scale, with NaN for those that the cohort lacks."""
         columns = cohort.features.get_indexer(self.model.inputs)
         self._check_coverage(cohort, columns >= 0)
         inputs = np.full((cohort.shape[0], len(columns)), np.nan, np.float32, order="F")
         inputs[:, columns >= 0] = cohort.view().take(columns[columns >= 0])
-        inputs, note = on_training_scale(self.model, inputs, cohort, stated_scale)
+        panel = inputs[:, self.model.marker_columns]
+        if self.model.scale is None or self.model.is_scale_free or not np.isfinite(panel).any():
+            return inputs
+        inputs, note = self.model.scale.convert(inputs, panel, self.model.markers, cohort)
         if note:
             log.info(note)
         return inputs
@@ -102,7 +104,7 @@ class Signature:
                 f"None of the model's {len(absent)} markers ({some(absent, 3)}) is in {cohort.source}, whose features "
                 f"are {some(cohort.features[:3])}. Give a matrix with the same kind of ids as in training."
             )
-        if self.model.needs_profile and present.mean() < _PROFILE_SHARE:
+        if self.model.needs_profile and present.sum() < _PROFILE_SHARE * self.model.usual_inputs:
             raise FewmarkError(
                 f"The model divides counts by each sample's library size, so it needs whole profiles, but "
                 f"{cohort.source} has only {present.sum():,} of the {len(present):,} training features. Give the "
@@ -136,18 +138,20 @@ class Signature:
         best = probabilities.argmax(axis=1)
         distances = model.density.distances(features, best) / self.calibration.limits[best]
         measured = np.isfinite(inputs[:, model.marker_columns]).sum(axis=1) * np.isfinite(features).any(axis=1)
+        if model.needs_profile:  # part of a profile gives the wrong library size
+            measured *= np.isfinite(inputs).sum(axis=1) >= _PROFILE_SHARE * model.usual_inputs
         return Scores(probabilities, raw, features, distances, measured, len(model.markers))
 
     @property
     def can_save(self) -> bool:
-        return all(storage.can_save(step) for step in [*self.model.steps, self.model.classifier] if step is not None)
+        return storage.can_save([self.model.steps, self.model.classifier])
 
     def save(self, path: str | Path) -> None:
         """Write a zip of JSON and `.npy` files."""
         if not self.can_save:
             raise FewmarkError(
-                "This model cannot be saved, because one of its steps is not registered or lacks to_arrays and "
-                "from_arrays. Subclass fewmark.Classifier, and name the class with fewmark.register."
+                "This model cannot be saved, because one of its steps is not registered or holds more than arrays "
+                "and plain values. Subclass one of fewmark's bases, and name the class with fewmark.register."
             )
         header = {"file": "fewmark model", "format": MODEL_FORMAT, "version": __version__}
         storage.save(Path(path), header | {"signature": self}, compress=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zipfile import BadZipFile
 
-from fewmark.data.archive import read_archive, write_archive
+from fewmark.data.archive import CannotSaveError, encode, read_archive, write_archive
 from fewmark.steps.registry import step_class, step_name
 
 Record = TypeVar("Record", bound=type)
@@ -25,24 +25,24 @@ UNREADABLE = (
 )
 
 
-class CannotSaveError(TypeError):
-    """A value holds something that is not arrays, plain values or registered steps."""
-
-
 def storable(record: Record) -> Record:
     """Let instances of a dataclass be saved. Its name and field names become part of the file format."""
     _RECORDS[record.__name__] = record
     return record
 
 
-def can_save(step: object) -> bool:
-    return step_name(step) is not None and hasattr(step, "to_arrays") and hasattr(step, "from_arrays")
+def can_save(value: Any) -> bool:
+    try:
+        encode(value, _flatten, [])
+    except CannotSaveError:
+        return False
+    return True
 
 
 def _flatten(item: Any) -> tuple[str, dict[str, Any]]:
     if type(item) in _RECORDS.values():
         return type(item).__name__, {field.name: getattr(item, field.name) for field in fields(item)}
-    if not can_save(item):
+    if step_name(item) is None or not hasattr(item, "to_arrays"):
         raise CannotSaveError(f"{type(item).__name__} cannot be saved")
     params = {name: value for name, value in item.get_params(deep=False).items() if name != "n_jobs"}
     return "step", {"name": step_name(item), "params": params, "state": item.to_arrays()}

@@ -8,6 +8,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from fewmark.data.archive import CannotSaveError
 from fewmark.steps.rounds import State
 from fewmark.study import storage
 
@@ -31,7 +32,7 @@ class TaskStore:
 
     def put(self, key: str, value: Any) -> None:
         if self.folder is not None and getattr(value, "worth_storing", True):
-            with suppress(storage.CannotSaveError):  # a third party's step is fitted again instead
+            with suppress(CannotSaveError):  # a third party's step is fitted again instead
                 storage.save(self.folder / key, {"value": value})
 
 
@@ -43,14 +44,16 @@ class RoundKeeper:
     key: str
     stop: Event = field(default_factory=Event)
     last_saved: float = field(default_factory=time.monotonic)
+    loops: int = 0  # a task may fit one step several times
 
     def load(self, name: str) -> State | None:
-        stored = self.store.get(f"{self.key}.{name}")
+        self.loops += 1
+        stored = self.store.get(f"{self.key}.{self.loops}.{name}")
         return stored["value"] if stored else None
 
     def save(self, name: str, state: State) -> None:
         if self.stop.is_set() or time.monotonic() - self.last_saved >= SECONDS_BETWEEN_CHECKPOINTS:
-            self.store.put(f"{self.key}.{name}", state)
+            self.store.put(f"{self.key}.{self.loops}.{name}", state)
             self.last_saved = time.monotonic()
         if self.stop.is_set():
             raise CancelledError

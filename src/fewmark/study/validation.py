@@ -28,13 +28,10 @@ class Validation:
     y: Indices
     seen: Array
     units: Indices
-    stated_scale: bool
     min_confidence: float | None
 
     @classmethod
-    def of(
-        cls, signature: Signature, cohort: Cohort, group: str | None, stated_scale: bool, min_confidence: float | None
-    ) -> "Validation":
+    def of(cls, signature: Signature, cohort: Cohort, group: str | None, min_confidence: float | None) -> "Validation":
         codes = {folded(name): code for code, name in enumerate(signature.classes)}
         y = np.array([codes.get(folded(label), -1) for label in cohort.labels])
         if (y < 0).all():
@@ -51,16 +48,16 @@ class Validation:
                 f"Every sample of {cohort.source} with a known class was in the model's training data, so there is "
                 "nothing new to score. Give an independent cohort; `discover` already reported held-out scores."
             )
-        return cls(cohort, y, seen, units, stated_scale, min_confidence)
+        return cls(cohort, y, seen, units, min_confidence)
 
     def predictions(self, signature: Signature) -> tuple[pd.DataFrame, HeldOut]:
         """Every sample's prediction, and those that count."""
-        scores = signature.score(signature.inputs_of(self.cohort, stated_scale=self.stated_scale))
+        scores = signature.score(signature.inputs_of(self.cohort))
         table = signature.table(scores, self.cohort.samples.index, self.min_confidence)
         table.insert(1, "fold", "external")
         table.insert(2, "label", np.where(self.y < 0, self.cohort.labels, signature.classes[self.y]))
         counted = ~self.seen & (self.y >= 0)
-        return table, HeldOut(self.y[counted], scores.probabilities[counted], self.units[counted], table[counted])
+        return table, HeldOut(self.y[counted], scores.as_scored(self.y)[counted], self.units[counted], table[counted])
 
 
 def validation_findings(

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from fewmark.data.reading.cells import MISSING_VALUES, counted, plain
+from fewmark.data.reading.cells import MISSING_VALUES, plain
 from fewmark.data.reading.features import without_design_suffix
 from fewmark.data.reading.files import File, PathLike
 from fewmark.data.reading.locating import find_table
 from fewmark.data.reading.tables import Table
-from fewmark.errors import FewmarkError, some
+from fewmark.errors import FewmarkError, counted, some
 
 # In order of preference. Case and punctuation do not matter.
 FEATURE_COLUMNS = ("IlmnID", "feature", "probe", "probe id", "probe set id", "ID_REF", "ID", "TargetID", "cpg")

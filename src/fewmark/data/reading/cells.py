@@ -35,7 +35,3 @@ def is_text(cells: Iterable[str]) -> bool:
 def plain(name: str) -> str:
     """A column name without its case, spaces and punctuation."""
     return (name if name.isalnum() else _PUNCTUATION.sub("", name)).casefold()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

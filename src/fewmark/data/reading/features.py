@@ -8,9 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewmark.arrays import Array, Floats, Indices
-from fewmark.data.reading.cells import counted
 from fewmark.data.reading.columns import Hints
-from fewmark.errors import FewmarkError, some
+from fewmark.errors import FewmarkError, counted, some
 
 FEATURE_LIKE = r"(?i)^(cg\d{8}|ch\.|ENS[A-Z]*[GT]\d|[a-z]{3}[-.](mir|let)|MIMAT\d|ILMN_|AFFX|A_\d\d_P)|_at$"
 _DESIGN_SUFFIX = r"_[TB][CO]\d+$"

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array
-from fewmark.data.reading.cells import MISSING_VALUES, counted, is_number, plain
+from fewmark.data.reading.cells import MISSING_VALUES, is_number, plain
 from fewmark.data.reading.files import File, PathLike
 from fewmark.data.reading.locating import choose_delimiter, find_table
 from fewmark.data.reading.tables import Row, Table, split_rows
-from fewmark.errors import FewmarkError, some
+from fewmark.errors import FewmarkError, counted, some
 
 _TERM = re.compile(r"[A-Z]+:\d+")
 

@@ -9,13 +9,12 @@ import pandas as pd
 
 from fewmark.arrays import Floats
 from fewmark.data.reading import cache
-from fewmark.data.reading.cells import counted
 from fewmark.data.reading.columns import Hints
 from fewmark.data.reading.layouts import Layout
 from fewmark.data.reading.memory import check_fits
 from fewmark.data.reading.numbers import Parsed, ValueReader, decimal_mark
 from fewmark.data.reading.tables import distinct_names
-from fewmark.errors import FewmarkError
+from fewmark.errors import FewmarkError, counted
 
 
 class Grid(ABC):

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from fewmark.data.reading.cells import counted, plain
+from fewmark.data.reading.cells import plain
 from fewmark.data.reading.columns import PATIENT, SAMPLE_ID
 from fewmark.data.reading.features import r_name
 from fewmark.data.reading.sheets import Sheet
-from fewmark.errors import FewmarkError, some, suggest
+from fewmark.errors import FewmarkError, counted, some, suggest
 
 _TCGA = re.compile(r"(?i)TCGA[-._]\w\w[-._]\w{4}")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from fewmark.data.reading.cells import MISSING_VALUES, counted, plain
-from fewmark.errors import FewmarkError, some, suggest
+from fewmark.data.reading.cells import MISSING_VALUES, plain
+from fewmark.errors import FewmarkError, counted, some, suggest
 
 _UNKNOWN = frozenset(
     ["na", "nan", "null", "nd", "unknown", "missing", "notavailable", "notapplicable", "notevaluated", "notreported"]

@@ -8,10 +8,10 @@ from itertools import takewhile
 import pandas as pd
 
 from fewmark.data.reading import geo
-from fewmark.data.reading.cells import MISSING_VALUES, counted, is_fraction, is_number, is_text, plain
+from fewmark.data.reading.cells import MISSING_VALUES, is_fraction, is_number, is_text, plain
 from fewmark.data.reading.columns import SAMPLE_ID, Hints, are_row_numbers, find_id_column
 from fewmark.data.reading.tables import Row, Table, distinct_names
-from fewmark.errors import FewmarkError, some, suggest
+from fewmark.errors import FewmarkError, counted, some, suggest
 
 _P_VALUE = re.compile(r"(?i)de(te)?ct(ion)?[\W_]*p|(^|[\W_])(p[\W_]*val(ue)?s?|detection)([\W_]+\d+)?$")
 _UNMETHYLATED = re.compile(r"(?i)(un[\W_]?meth(ylated)?([\W_]*(signal|intensity))?|signal[\W_]*A)([\W_]+\d+)?$")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Floats, Indices
-from fewmark.data.reading.cells import counted, plain
+from fewmark.data.reading.cells import plain
 from fewmark.data.reading.columns import Hints
 from fewmark.data.reading.features import FEATURE_LIKE, matching, r_name, tidy_features, without_design_suffix
 from fewmark.data.reading.files import File, PathLike
@@ -19,7 +19,7 @@ from fewmark.data.reading.layouts import describe
 from fewmark.data.reading.locating import find_table
 from fewmark.data.reading.sheets import Sheet
 from fewmark.data.reading.typed import AnnDataGrid, FrameGrid, ParquetGrid
-from fewmark.errors import FewmarkError, some
+from fewmark.errors import FewmarkError, counted, some
 
 _SAMPLE_LIKE = r"(?i)^(GSM\d|[SED]RR\d|TCGA[-.]|sample[ _.]?\d)|\d_R\d\dC\d\d$"
 _COMPARED_IDS = 3_000

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from fewmark.data.reading.cells import MISSING_VALUES, counted, plain
+from fewmark.data.reading.cells import MISSING_VALUES, plain
 from fewmark.data.reading.files import File
-from fewmark.errors import FewmarkError
+from fewmark.errors import FewmarkError, counted
 
 BLOCK_BYTES = 16 << 20
 _SPACED_QUOTE = re.compile(rb'" +[\t,;|\n]|" +$')  # backwards, so that the search can skip to each quote

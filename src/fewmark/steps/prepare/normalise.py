@@ -72,7 +72,9 @@ class LogScale(Transform):
         return f"log2({sources[0]} + 1)" if self.active_ else sources[0]
 
     def narrow(self, columns: Indices) -> tuple[Transform | None, Indices]:
-        return super().narrow(columns) if self.active_ else (None, columns)
+        narrowed = copy(self)
+        narrowed.n_features_in_ = len(columns)
+        return narrowed if self.active_ else None, columns
 
 
 def _signed_log(block: Floats, _: Indices) -> Floats:
