@@ -95,12 +95,12 @@ def run():
     mean = results[list(ACCURACY_SET)].mean(axis=1)
     yield "## Mean of six cohorts\n\n" + ", ".join(f"`{name}`" for name in ACCURACY_SET) + "."
     yield table(_rows(mean))
-    yield "The targets are to beat both rivals at each size, and to be within 0.01 of the forest with twice the markers."
+    yield "The targets: beat both rivals at each size, and come within 0.01 of the forest with twice the markers."
     yield table(
         [
             {
                 "Markers": size,
-                "Lead over the better rival": f"{mean[OURS, size] - max(mean[FOREST, size], mean[LOGISTIC, size]):+.3f}",
+                "Lead over both rivals": f"{mean[OURS, size] - max(mean[FOREST, size], mean[LOGISTIC, size]):+.3f}",
                 "Lead over the forest with twice as many": f"{mean[OURS, size] - mean[FOREST, 2 * size]:+.3f}",
             }
             for size in SIZES[:-1]

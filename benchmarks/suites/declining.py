@@ -48,6 +48,7 @@ def run():
         f"{share(known):.1%} of known ones get a call (target: 70%). With a random fifth of the panel missing, "
         f"{share(partial):.1%} get a call, and {_accuracy(partial):.1%} of those calls are right (target: 90%)."
     )
+    yield f"The first target is {'met' if share(unknown) <= 0.15 else 'missed'}."
     yield "## The trade-off"
     _draw(
         [(share(known, level), 1 - share(unknown, level), level) for level in np.r_[CONFIDENCES, 0.3, 0.6, 0.85, 0.98]]

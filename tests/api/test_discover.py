@@ -105,7 +105,14 @@ def test_a_class_of_three_works_and_a_smaller_one_is_named():
 
 
 @pytest.mark.parametrize(
-    ("names", "positive"), [(("Cancer", "Control"), "Cancer"), (("healthy", "sick"), "sick"), (("A", "B"), "B")]
+    ("names", "positive"),
+    [
+        (("Cancer", "Control"), "Cancer"),
+        (("healthy", "sick"), "sick"),
+        (("+", "-"), "+"),
+        (("IDHmut", "IDHwt"), "IDHmut"),
+        (("A", "B"), "B"),
+    ],
 )
 def test_a_control_is_not_the_positive_class(names, positive):
     assert names[class_code(np.array(names), None)] == positive
@@ -313,3 +320,31 @@ def test_another_librarys_refusal_names_its_step():
     recipe = Recipe.of(prepare=["imblearn.over_sampling.SMOTE"], rankers=["welch"], classifiers=["logistic"])
     with pytest.raises(FewmarkError, match="'SMOTE' failed on a training set"):
         discover(cohort_of(*planted((20, 6))), recipe=recipe)
+
+
+def test_an_array_with_a_label_vector_and_any_class_names():
+    X, y = planted(shift=1.5)
+    renamed = pd.Series(y).map({"class00": 10, "class01": 2, "class02": 1})
+    first, second = (
+        discover(X, y, panel_size=np.int64(4)),
+        discover(pd.DataFrame(X).add_prefix("x"), renamed, panel_size=4),
+    )
+    assert first.model.panel == second.model.panel
+    assert first.held_out["fold"].tolist() == second.held_out["fold"].tolist()
+    assert (fewmark.predict(first, X)["predicted"] == y).mean() > 0.8
+
+
+def test_a_covariate_does_not_take_over_a_join_of_default_indices():
+    X, y = planted()
+    sheet = pd.DataFrame({"y": y, "run_order": np.random.default_rng(0).permutation(60)})
+    with pytest.raises(FewmarkError, match="run_order"):
+        discover(pd.DataFrame(X).add_prefix("x"), sheet, "y")
+
+
+def test_a_test_set_without_a_class_or_with_wrong_calls_is_flagged():
+    X, y = planted((40, 20, 20))
+    is_test = (y == "class00") & (np.arange(80) < 40)
+    X[is_test] = planted((1, 40), seed=1)[0][: is_test.sum()]
+    warnings = " ".join(discover(cohort_of(X, y, t=is_test), test="t=true", panel_size=6).summary["warnings"])
+    assert "of the calls are right" in warnings
+    assert "these classes: class01, class02" in warnings

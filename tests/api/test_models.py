@@ -58,7 +58,7 @@ def test_a_sample_without_any_marker_gets_no_class(betas):
 def test_m_values_are_converted_and_percentages_refused(betas):
     model, frame = betas[0].model, betas[2].to_frame().clip(1e-4, 1 - 1e-4)
     pd.testing.assert_frame_equal(model.predict(np.log2(frame / (1 - frame))), model.predict(frame), atol=1e-4)
-    with pytest.raises(FewmarkError, match="trained on beta"):
+    with pytest.raises(FewmarkError, match=r"training values \(beta\)"):
         model.predict(frame * 100)
 
 
@@ -201,3 +201,22 @@ def test_a_sample_with_part_of_its_count_profile_is_declined():
     model, frame = discover(counts(0), panel_size=3).model, counts(1).to_frame().copy()
     frame.iloc[0, 20:] = np.nan
     assert model.predict(frame)["reason"][0] == "too few markers measured"
+
+
+def test_betas_for_a_tiny_m_value_panel_are_converted_or_asked_about(betas):
+    _, train, new = betas
+    frames = [cohort.to_frame().clip(1e-4, 1 - 1e-4) for cohort in (train, new)]
+    m_values = [np.log2(frame / (1 - frame)) for frame in frames]
+    model = discover(m_values[0], train.labels, panel_size=2).model
+    pd.testing.assert_frame_equal(model.predict(frames[1][model.panel]), model.predict(m_values[1]), atol=1e-4)
+    with pytest.raises(FewmarkError, match="--scale beta"):
+        model.predict(frames[1][model.panel].iloc[0])
+
+
+@pytest.mark.parametrize(("trained", "given"), [(np.asarray, np.exp), (np.asarray, np.exp2), (np.exp, np.asarray)])
+def test_ratios_and_their_logs_are_told_apart_though_both_are_small(trained, given):
+    X, y = planted(n_features=200)
+    model = discover(trained(X * 0.7), y, panel_size=2).model
+    assert len(model.predict(trained(X[:1] * 0.7))) == 1
+    with pytest.raises(FewmarkError, match="unlike the training values"):
+        model.predict(given(X * 0.7))

@@ -26,12 +26,15 @@ def discover(
     Parameters
     ----------
     matrix : a file, several files of one cohort, a data frame or a `Cohort`.
-    samples, label : the sample sheet (a file or data frame), and its column that holds the classes.
+    samples, label : the sample sheet (a file or data frame), and its column that holds the classes. With an
+        array or data frame of samples in rows, `discover(X, y)` takes a vector of labels instead.
     out : a new or empty folder for the report, tables and models. With it, a stopped run resumes.
     recipe : a built-in recipe's name, a TOML file or a `Recipe`.
     options : those of `fewmark discover --help`, with underscores (`panel_size=10`, `group="patient"`,
         `where={"site": "A"}`, `jobs=4`). `scheduler` may also be a Dask client, and `progress=True` shows bars.
     """
+    if isinstance(recipe, list | tuple):
+        raise FewmarkError("discover takes one recipe. To try several, use compare.")
     return _study("discover", matrix, samples, label, out, [recipe], options)
 
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from fewmark.data.cohort import Cohort
 from fewmark.data.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
 from fewmark.data.read_cohort import read_cohort
@@ -47,8 +50,23 @@ class Plan:
         return discovery(runner, self.design, self.arms, self.knowledge, self.about)
 
 
+def _with_label_vector(matrix: Any, samples: Any, label: Any) -> tuple[Any, Any, Any]:
+    """`(X, y)` as in scikit-learn, as a data frame, its sheet and the label's name."""
+    if isinstance(matrix, np.ndarray):
+        matrix = pd.DataFrame(matrix).add_prefix("x")
+    y = samples if label is None else label
+    if not isinstance(matrix, pd.DataFrame) or not isinstance(y, pd.Series | np.ndarray | list | pd.Index):
+        return matrix, samples, label
+    if not (isinstance(y, pd.Series) and y.index.isin(matrix.index).any()):  # with no ids in common, by position
+        if np.ndim(y) != 1 or len(y) != len(matrix):
+            raise FewmarkError(f"The matrix has {len(matrix):,} rows, but the labels have the shape {np.shape(y)}.")
+        y = pd.Series(np.asarray(y), matrix.index)
+    return matrix, pd.DataFrame({"sample": y.index, "label": y.to_numpy()}), "label"
+
+
 def cohort_of(matrix: Any, samples: Any, label: str | None, hints: dict[str, Any], **reading: Any) -> Cohort:
     """A labelled cohort, from files, data frames or a cohort that was read before, which needs no `hints`."""
+    matrix, samples, label = _with_label_vector(matrix, samples, label)
     if isinstance(matrix, Cohort):
         cohort = matrix.on_scale(reading.pop("scale", None))
         if samples is not None or any(value not in (None, False) for value in reading.values()):
@@ -73,6 +91,8 @@ def make_plan(
         raise FewmarkError(f"{kind} has no option '{unknown[0]}'. {suggest(unknown[0], known)}")
     for name in ("include", "exclude"):
         options[name] = None if options.get(name) is None else read_ids(options[name])
+    if both := set(options["include"] or ()) & set(options["exclude"] or ()):
+        raise FewmarkError(f"--include and --exclude both name {some(sorted(both))}. Keep each in one list.")
     settings = Settings(**{name: options[name] for name in _SETTINGS if name in options})
     loaded = [Recipe.load(recipe).with_sizes(settings.panel_size, settings.max_panel_size) for recipe in recipes]
     knowledge, notes = _read_knowledge(options.get("annotation"), options.get("gene_sets"), options.get("targets"))

@@ -41,6 +41,7 @@ for _name in COMMANDS:
 def main() -> None:
     # Tasks use one BLAS thread each; a pool started at import would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="fewmark")
     except FewmarkError as error:

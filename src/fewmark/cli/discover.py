@@ -9,7 +9,6 @@ from typer import Option
 from fewmark.cli import options as shared
 from fewmark.cli.options import BIOLOGY, READING, SAMPLES
 from fewmark.cli.summary import print_summary
-from fewmark.errors import FewmarkError
 
 PANEL, VALIDATION = "Panel", "Validation"
 
@@ -27,8 +26,8 @@ def _command(name: str, description: str) -> Callable[..., None]:
         recipe: Annotated[list[str] | None, _option("NAME|FILE", "See `fewmark recipes`.", None)] = None,
         panel_size: Annotated[int | None, _option("N", "Exactly this many markers.", PANEL)] = None,
         max_panel_size: Annotated[int | None, _option("N", "At most this many markers.", PANEL)] = None,
-        include: Annotated[str | None, _option("IDS", "Force these in: a file, or A,B,C.", PANEL)] = None,
-        exclude: Annotated[str | None, _option("IDS", "Keep these out.", PANEL)] = None,
+        include: Annotated[list[str] | None, _option("IDS", "Force these in: a file, or A,B,C.", PANEL)] = None,
+        exclude: Annotated[list[str] | None, _option("IDS", "Keep these out.", PANEL)] = None,
         features: Annotated[str | None, _option("IDS", "Choose among these only.", PANEL)] = None,
         min_confidence: Annotated[float, _option("P", "The confidence that a call needs.", PANEL)] = 0.9,
         where: shared.Where = None,
@@ -39,7 +38,9 @@ def _command(name: str, description: str) -> Callable[..., None]:
         folds: Annotated[int | None, _option("N", "Outer folds. Default: 5.", VALIDATION)] = None,
         fold_column: Annotated[str | None, _option("COLUMN", "Your own folds.", VALIDATION)] = None,
         repeats: Annotated[int, _option("N", "Repeat with new folds.", VALIDATION)] = 1,
-        test: Annotated[str | None, _option("COLUMN=VALUE", "Keep these out, and score them once.", VALIDATION)] = None,
+        test: Annotated[
+            list[str] | None, _option("COLUMN=VALUE", "Keep these out, and score them once.", VALIDATION)
+        ] = None,
         batch: Annotated[str | None, _option("COLUMN", "Audit this column for confounding.", VALIDATION)] = None,
         permutations: Annotated[int, _option("N", "Run it all again on N label shuffles.", VALIDATION)] = 0,
         published_protocol: Annotated[
@@ -65,10 +66,15 @@ def _command(name: str, description: str) -> Callable[..., None]:
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key != "name"}
         from fewmark.api import discover as api
+        from fewmark.data.knowledge import read_ids
 
-        if name == "discover" and len(recipe or ()) > 1:
-            raise FewmarkError("discover takes one --recipe. To try several, use `fewmark compare`.")
-        arguments["recipe"] = (recipe or ["default"])[0] if name == "discover" else recipe or []
+        for key, lists in {"include": include, "exclude": exclude}.items():
+            arguments[key] = [one for ids in lists for one in read_ids(ids)] if lists else None
+
+        if name == "discover" and len(recipe or ()) < 2:
+            arguments["recipe"] = recipe[0] if recipe else "default"
+        elif recipe is None:
+            arguments["recipe"] = []
         print_summary(getattr(api, name)(**arguments, progress=True))
 
     command.__doc__ = description

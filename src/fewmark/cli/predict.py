@@ -1,7 +1,7 @@
 """fewmark predict"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -18,7 +18,7 @@ def predict(
     matrix: shared.Matrices,
     out: Annotated[Path, Option(metavar="FILE.tsv", help="A new file for the predictions.")],
     priors: Annotated[
-        str | None, Option(metavar="CLASS=SHARE,...", help="How common each class is. Default: all equally.")
+        list[str] | None, Option(metavar="CLASS=SHARE,...", help="How common each class is. Default: all equally.")
     ] = None,
     min_confidence: MinConfidence = None,
     scale: shared.StatedScale = None,
@@ -27,7 +27,7 @@ def predict(
     quantity: shared.Quantity = None,
 ) -> None:
     """Classify new samples, or decline to."""
-    arguments = dict(locals())
+    arguments: dict[str, Any] = dict(locals()) | {"priors": ",".join(priors) if priors else None}
     from fewmark.api import predict as api
     from fewmark.study.calls import NO_CALL
 

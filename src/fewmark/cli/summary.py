@@ -3,7 +3,7 @@
 from typing import Any
 
 from fewmark.cli.console import say, show_table, warn
-from fewmark.errors import some
+from fewmark.errors import counted, some
 
 _SHOWN_MARKERS = 8
 
@@ -19,7 +19,7 @@ def _line(title: str, text: str) -> None:
 def print_summary(results: Any) -> None:
     summary = results.summary
     panel, calls = summary["panel"], summary["calls"]
-    say(f"\n{panel['size']} markers: {some(panel['markers'], _SHOWN_MARKERS)}", "bold")
+    say(f"\n{counted(panel['size'], 'marker')}: {some(panel['markers'], _SHOWN_MARKERS)}", "bold")
     say(f"Scored by {summary['validation']}:")
     _line("Balanced accuracy", _interval(summary["held_out"]["balanced_accuracy"]))
     _line("MCC", _interval(summary["held_out"]["mcc"]))
@@ -29,7 +29,8 @@ def print_summary(results: Any) -> None:
         ]
         _line("Positive class", f"{positive['class']}: {', '.join(rates)}")
     right = f"; {calls['accuracy_among_calls']['value']:.1%} of the calls are right" if calls["n_calls"] else ""
-    _line("Calls", f"{calls['call_rate']['value']:.0%} of samples get one{right}")
+    families = f" ({calls['n_family_calls']} of {calls['n_calls']} name a family only)" * bool(calls["n_family_calls"])
+    _line("Calls", f"{calls['call_rate']['value']:.0%} of samples get one{families}{right}")
     if baselines := summary.get("baselines"):
         others = (
             f"{key.replace('_', ' ')} {value['balanced_accuracy']:.3f}"

@@ -21,7 +21,7 @@ class Gaussian(NamedTuple):
 
 
 def pooled_gaussian(X: Floats, y: Indices, n_classes: int) -> Gaussian:
-    """The more features for each sample, the more the correlations shrink toward zero. An absent class lies at the centre."""
+    """The more features for each sample, the more the correlations shrink. An absent class lies at the centre."""
     counts = np.bincount(y, minlength=n_classes)
     origin = X.mean(axis=0, dtype=np.float64)
     X = X - origin

@@ -1,5 +1,6 @@
 """From probabilities to a call, or to the reason for none."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ NO_MARKERS = "no marker was found in training"
 FAMILY_ONLY = "family only"
 _MEASURED_SHARE = 0.5
 _EVIDENCE_MARKERS = 3
+_PRIOR = re.compile(r"(.+?)=([^,=]+)(?:,|$)")  # a class's name may hold commas
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,12 @@ def prior_weights(priors: Mapping[str, float] | str | None, classes: Array) -> F
     if priors is None:
         return None
     try:
-        pairs = [part.rsplit("=", 1) for part in priors.split(",")] if isinstance(priors, str) else priors.items()
+        pairs = _PRIOR.findall(priors) if isinstance(priors, str) else priors.items()
         given = {str(name).strip().casefold(): float(share) for name, share in pairs}
-    except ValueError as error:
-        raise FewmarkError(f"--priors '{priors}' cannot be read. Write it like {classes[0]}=0.01.") from error
+    except (ValueError, AttributeError):
+        given = {}
+    if not given or (isinstance(priors, str) and _PRIOR.sub("", priors).strip()):
+        raise FewmarkError(f"--priors {priors!r} cannot be read. Name each class, like {classes[0]}=0.01.")
     names = [name.casefold() for name in classes]
     if unknown := [name for name in given if name not in names]:
         raise FewmarkError(f"--priors names '{unknown[0]}', which is not a class. {suggest(unknown[0], classes)}")

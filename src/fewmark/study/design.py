@@ -12,7 +12,6 @@ from fewmark.data.knowledge import read_ids
 from fewmark.errors import FewmarkError, some
 from fewmark.study.calls import NO_CALL
 from fewmark.study.duplicates import find_repeats, linked_groups, repeat_positions
-from fewmark.study.folds import stratified_folds
 from fewmark.study.keys import derived_seed
 from fewmark.study.nests import Bench, Nest, Splitter
 from fewmark.study.selection import class_code, feature_positions, matching, where
@@ -65,7 +64,7 @@ class Design:
         else:
             count, nests = settings.folds or FOLDS, []
             for repeat in range(1, settings.repeats + 1):
-                drawn = stratified_folds(self.y, count, derived_seed(settings.seed, "folds", repeat), self.groups)
+                drawn = splitter.folds(self.training_rows, count, derived_seed(settings.seed, "folds", repeat))
                 nests += splitter.cross_validation(drawn, [str(fold + 1) for fold in range(count)], repeat)
         return nests, splitter.final(nests)
 
@@ -92,6 +91,8 @@ def lay_out(cohort: Cohort, settings: Settings) -> Design:
     classes, y = np.unique(cohort.labels, return_inverse=True)
     is_test, ids = _test_mask(cohort, settings), cohort.samples.index
     cohort = cohort.judged(np.flatnonzero(~is_test))
+    if cohort.scale == "counts" and (cohort.view().take(np.arange(min(cohort.shape[1], 500))) < 0).mean() > 0.01:
+        raise FewmarkError(f"{cohort.source} has negative values, so it does not hold counts. Check --scale.")
     pairs = find_repeats(cohort.subset(~is_test)) if is_test.any() else repeats  # test rows must not shape the folds
     groups = linked_groups(len(y), _declared(cohort, settings), repeat_positions(pairs, ids))
     _check_folds(cohort, settings, groups)

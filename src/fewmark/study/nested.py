@@ -116,7 +116,7 @@ class Study:
             if (smallest := min(filter(None, firsts), default=0)) > arm.grid[-1]:
                 raise FewmarkError(
                     f"The smallest panel of {arm.name} has {smallest} markers, more than the {arm.grid[-1]} allowed. "
-                    "Raise the panel size, or in a recipe of combination models lower `n_models`."
+                    "Raise the panel size; or see `fewmark recipes` for the steps' settings, such as `n_models`."
                 )
 
     def trace(self, trainings: Iterable[Training]) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from fewmark.arrays import Indices
 from fewmark.data.cohort import Cohort
@@ -73,10 +74,14 @@ class Splitter:
         facts = cohort.checksum, cohort.scale, self.bench.n_classes, self.bench.required
         return Training(rows, self.y[rows], scored, seed, content_key(facts, rows, self.y[rows], scored, seed))
 
+    def folds(self, rows: Indices, count: int, seed: int) -> Indices:
+        """Classes are dealt in order of appearance, so that renaming them moves no sample."""
+        return stratified_folds(pd.factorize(self.y[rows])[0], count, seed, self.groups[rows])
+
     def nest(self, rows: Indices, scored: Indices, fold: str = "", repeat: int = 1) -> Nest:
         """A nest whose inner folds are drawn from its training rows."""
         outer = self.training(rows, scored)
-        folds = stratified_folds(outer.y, INNER_FOLDS, outer.seed, self.groups[rows])
+        folds = self.folds(rows, INNER_FOLDS, outer.seed)
         inner = [(self.training(rows[folds != k], rows[folds == k]), rows[folds == k]) for k in np.unique(folds)]
         return Nest(outer, tuple(inner), fold, repeat)
 

@@ -155,6 +155,7 @@ class Recipe:
         largest = panel_size or max_panel_size
         if largest is None:
             return self
+        largest = int(largest)
         smallest = self.sizes.min if self.sizes.min != "all" else 1
         changes = {"min": min(smallest, largest), "max": largest, "fixed": panel_size is not None}
         return replace(self, sizes=self.sizes.model_copy(update=changes))

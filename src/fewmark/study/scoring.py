@@ -8,7 +8,7 @@ import pandas as pd
 from fewmark.arrays import Array
 from fewmark.errors import counted, some
 from fewmark.study import intervals, metrics
-from fewmark.study.calls import FAMILY_ONLY, NO_CALL, UNLIKE
+from fewmark.study.calls import FAMILY_ONLY, MIN_CONFIDENCE, NO_CALL, UNLIKE
 from fewmark.study.findings import Findings
 from fewmark.study.held_out import HeldOut
 
@@ -44,7 +44,9 @@ def score_findings(
         facts["positive"] = by_class.iloc[positive].to_dict()
     warnings = _warnings(facts, by_class)
     if unscorable := held.table["sample"][held.table["predicted"] == ""].nunique():
-        warnings.append(f"{counted(unscorable, 'sample')} had too little measured to be scored, and count as wrong.")
+        warnings.append(
+            f"{counted(unscorable, 'sample')} could not be scored for missing values, which counts as wrong."
+        )
     return Findings(facts, tables | {"review": _for_review(held, classes, families)}, warnings)
 
 
@@ -103,6 +105,16 @@ def _warnings(facts: dict[str, Any], by_class: pd.DataFrame) -> list[str]:
         warnings.append(
             f"{calls['reasons'][UNLIKE] / calls['n_predictions']:.0%} of the samples are unlike every training class. "
             "That suggests another platform or processing; the pair recipes stand such a change better."
+        )
+    if calls["n_calls"] and calls["accuracy_among_calls"]["high"] < MIN_CONFIDENCE:
+        warnings.append(
+            f"Only {calls['accuracy_among_calls']['value']:.0%} of the calls are right. These samples may differ from "
+            "the training ones, or their classes be far from equally common: `predict --priors` allows for that."
+        )
+    if len(absent := by_class[by_class["n"] == 0]):
+        warnings.append(
+            f"No scored sample is of these classes: {some(absent['class'])}. The scores cover only the others"
+            f"{'; with one class, MCC and AUC mean nothing' if len(present) == 1 else ''}."
         )
     if len(small := present[present["n"] < _SMALL_CLASS]):
         warnings.append(

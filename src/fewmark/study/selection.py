@@ -11,7 +11,9 @@ from fewmark.data.cohort import Cohort
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.study.settings import Conditions
 
-_CONTROL = re.compile(r"(?<![a-z])(controls?|ctrl|normal|healthy|benign|negative|non?|wt|wild.?type)(?![a-z])")
+_CONTROL = re.compile(
+    r"(?<![a-z])(controls?|ctrl|normal|healthy|benign|neg(ative)?|no|wild.?type)(?![a-z])|^non|^unmethylated|^untreated|(wt|[-−])$"
+)
 
 
 def folded(value: object) -> str:

@@ -44,6 +44,9 @@ class Settings:
         require_number(self, "min_class_size", SMALLEST_CLASS, whole=True, also=[None])
         require_number(self, "permutations", 0, 10_000, whole=True)
         require_number(self, "seed", 0, whole=True)
+        for name in ("group", "batch", "family", "fold_column"):
+            if not isinstance(getattr(self, name), str | None):
+                raise FewmarkError(f"{name} must be the name of a column of the sample sheet. Add the values to it.")
         check_confidence(self.min_confidence)
         given = {name for name, value in vars(self).items() if value} - ({"repeats"} if self.repeats == 1 else set())
         for first, second in _EXCLUSIVE:

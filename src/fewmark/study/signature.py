@@ -69,6 +69,10 @@ class Signature:
         further options of `read_cohort`.
         """
         weights = prior_weights(priors, self.classes)
+        if isinstance(matrix, np.ndarray):  # named as `discover` and `PanelClassifier` name an array's columns
+            matrix = pd.DataFrame(np.atleast_2d(matrix)).add_prefix("x")
+        elif isinstance(matrix, pd.Series):
+            matrix = matrix.to_frame().T
         if not isinstance(matrix, Cohort):
             matrix = read_cohort(matrix, scale=scale, known_features=self.model.inputs, **reading)
             for note in matrix.notes:

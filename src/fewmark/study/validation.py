@@ -32,8 +32,8 @@ class Validation:
 
     @classmethod
     def of(cls, signature: Signature, cohort: Cohort, group: str | None, min_confidence: float | None) -> "Validation":
-        codes = {folded(name): code for code, name in enumerate(signature.classes)}
-        y = np.array([codes.get(folded(label), -1) for label in cohort.labels])
+        codes = {_label_key(name): code for code, name in enumerate(signature.classes)}
+        y = np.array([codes.get(_label_key(label), -1) for label in cohort.labels])
         if (y < 0).all():
             raise FewmarkError(
                 f"No label in '{cohort.label}' ({some(np.unique(cohort.labels))}) is a class of the model "
@@ -58,6 +58,11 @@ class Validation:
         table.insert(2, "label", np.where(self.y < 0, self.cohort.labels, signature.classes[self.y]))
         counted = ~self.seen & (self.y >= 0)
         return table, HeldOut(self.y[counted], scores.as_scored(self.y)[counted], self.units[counted], table[counted])
+
+
+def _label_key(label: str) -> str:
+    """A spreadsheet turns the label 1 into 1.0."""
+    return folded(label).removesuffix(".0")
 
 
 def validation_findings(

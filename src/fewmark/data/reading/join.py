@@ -118,6 +118,8 @@ def best_matches(ids: Sequence[str], sheet: Sheet, id_column: str | None, not_id
     # Row numbers match numeric ids by accident, so they count only where the sheet has no better ids.
     usual_fits = any(match.partners for match in matches if match.column == usual)
     has_own_ids = usual is not None and plain(usual) not in not_ids and sheet.frame[usual].is_unique
+    if list(ids) == [str(row) for row in range(len(ids))]:  # a data frame's default index is row numbers itself
+        usual_fits = usual_fits and bool(SAMPLE_ID.fullmatch(plain(str(usual))))
     matches = [
         match
         for match in matches

@@ -106,7 +106,7 @@ class _GrowingPanel:
         shortlist = self._shortlist(errors / np.sqrt(self.distances + 1))
         pairs = np.flatnonzero(errors > 1e-4)
         after = _log_error(self.distances[pairs, None] + self._gains(shortlist, pairs))
-        return int(shortlist[np.exp(after - after.max(axis=0).min()).clip(max=1e30).sum(axis=0).argmin()])
+        return int(shortlist[np.exp(np.minimum(after - after.max(axis=0).min(), 50)).sum(axis=0).argmin()])
 
     def _shortlist(self, slopes: Floats) -> Indices:
         """The candidates of highest first-order gain: a quadratic form in the graph Laplacian of the pairs."""
