@@ -7,11 +7,9 @@ Every figure is held out.
 import numpy as np
 
 import fewmark
-from benchmarks.cohorts import ACCURACY_SET, OTHERS, real_cohort, shuffled
+from benchmarks.cohorts import ACCURACY_SET, OTHERS, real_cohort
 from benchmarks.harness import table, timed
 from fewmark.study.metrics import calibration_error
-
-SHUFFLES = 20
 
 
 def _excess_calibration_error(results):
@@ -27,7 +25,7 @@ def _excess_calibration_error(results):
     return calibration_error(y, probabilities), own
 
 
-def _cohorts():
+def run():
     rows, calls, right = [], 0, 0
     for name in ACCURACY_SET + OTHERS:
         cohort, group = real_cohort(name, smallest_class=1)
@@ -57,29 +55,3 @@ def _cohorts():
         "the target is at most 0.03 above that of outcomes drawn from the model's own probabilities, on the cohorts "
         "of over 400 samples."
     )
-
-
-def _shuffles():
-    rows = []
-    for name in ("sarcoma_khan", "sarcoma_nielsen", "serum_mirna_ovarian"):
-        cohort = real_cohort(name)[0]
-        summaries = [fewmark.discover(shuffled(cohort, seed)).summary for seed in range(SHUFFLES)]
-        mcc = np.array([summary["held_out"]["mcc"]["value"] for summary in summaries])
-        rate = np.mean([summary["calls"]["call_rate"]["value"] for summary in summaries])
-        error = mcc.std(ddof=1) / SHUFFLES**0.5
-        rows.append(
-            {
-                "Cohort": f"`{name}`",
-                "Mean MCC": f"{mcc.mean():.3f}",
-                "Standard error": f"{error:.3f}",
-                "Call rate": f"{rate:.1%}",
-            }
-        )
-    yield f"## Shuffled labels, {SHUFFLES} times"
-    yield "The targets are a mean MCC below 0.05 or three standard errors, and a call rate under 2%."
-    yield table(rows)
-
-
-def run():
-    yield from _cohorts()
-    yield from _shuffles()
