@@ -72,7 +72,7 @@ def _estimators():
     """The usual way to a tuned panel in scikit-learn: an F-test and logistic regression, with a search over sizes."""
     logistic = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000))
     sizes = {"selectkbest__k": [1, 2, 3, 5, 8, 12, 20, 30, 50]}
-    search = GridSearchCV(make_pipeline(SelectKBest(), logistic), sizes, scoring="neg_log_loss")
+    search = GridSearchCV(make_pipeline(SelectKBest(), logistic), sizes, scoring="accuracy")
     pairs = {
         "PanelClassifier": (fewmark.PanelClassifier(max_panel_size=50), search, None),
         "LogisticClassifier": (fewmark.LogisticClassifier(), logistic, 100),
@@ -92,7 +92,9 @@ def _estimators():
                 "CPU s": fits[0].cpu,
                 "scikit-learn": fits[1].cpu,
                 "Ratio": fits[1].cpu / fits[0].cpu,
-                "Accuracy, ours and theirs": ", ".join(f"{fit.result.score(new, y[1::2]):.3f}" for fit in fits),
+                "Accuracy, ours and theirs": ", ".join(
+                    f"{np.mean(fit.result.predict(new) == y[1::2]):.3f}" for fit in fits
+                ),
             }
 
 

@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
-from joblib import cpu_count
-
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
@@ -14,6 +12,8 @@ Outcome = TypeVar("Outcome")
 @cache
 def usable_cores() -> int:
     """The cores that this process may use, within its affinity mask and cgroup quota."""
+    from joblib import cpu_count
+
     return int(cpu_count())
 
 

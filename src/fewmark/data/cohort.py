@@ -11,6 +11,7 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.scales import Scale, guess_scale, spaced_columns
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError, suggest
+from fewmark.threads import thread_map
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,8 +79,10 @@ class Cohort:
     def checksum(self) -> str:
         """SHA-256 of the ids and values, whatever file they came from."""
         digest = hashlib.sha256(repr((list(self.samples.index), list(self.features))).encode())
-        for _, block in self.view().blocks():
-            digest.update(block.T.data)
+        view = self.view()
+        digest.update(
+            b"".join(thread_map(lambda span: hashlib.sha256(view.block(span).T.data).digest(), view.spans(), 2))
+        )
         return digest.hexdigest()
 
     def column(self, name: str) -> pd.Series:

@@ -5,6 +5,8 @@ from scipy.optimize import minimize
 
 from fewmark.arrays import Floats, Indices
 
+_MOST_AXES = 2000  # finding more costs more than the iterations that they save
+
 
 def softmax(scores: Floats) -> Floats:
     """Along the last axis."""
@@ -44,7 +46,13 @@ def fit_softmax(
     """
     weights = balanced_weights(y).astype(np.float32)
     centre, roots = weights @ X / len(X), np.sqrt(weights)[:, None]
-    weighted = np.asarray(X - centre, np.float32) * roots
+    weighted = np.asarray(X - centre, np.float32)
+    if min(X.shape) > _MOST_AXES:
+        solution = _fit_on_axes(
+            weighted, np.einsum("i,ij,ij->j", weights, weighted, weighted), y, n_classes, penalty, offset
+        )
+        return solution[:, :-1], solution[:, -1] - solution[:, :-1] @ centre
+    weighted *= roots
     if X.shape[1] <= len(X):
         values, axes = principal_axes(weighted)
         solution = _fit_on_axes(weighted @ axes / roots, values, y, n_classes, penalty, offset)
@@ -59,11 +67,13 @@ def fit_softmax(
 def _fit_on_axes(
     X: Floats, values: Floats, y: Indices, n_classes: int, penalty: float, offset: Floats | None
 ) -> Floats:
-    """Classes × (weights, intercept) for uncorrelated columns whose weighted sums of squares are `values`."""
+    """Classes × (weights, intercept) for columns, best uncorrelated, whose weighted sums of squares are `values`."""
     weights = balanced_weights(y).astype(np.float32)
     penalties = np.r_[np.full(len(values), penalty), 0 if offset is None else penalty]
     scales = (penalties + 0.1 / n_classes * np.r_[values, len(X)]) ** -0.5
-    design = np.ascontiguousarray((np.c_[X, np.ones(len(X))] * scales).T, np.float32)
+    design = np.ones((X.shape[1] + 1, len(X)), np.float32)
+    design[:-1] = X.T
+    design *= scales[:, None].astype(np.float32)
     penalties *= scales**2
     own_class = y, np.arange(len(y))
 

@@ -20,9 +20,14 @@ from fewmark.data.reading.memory import check_fits
 from fewmark.data.reading.numbers import BadCell, to_floats
 from fewmark.data.reading.tables import distinct_names, trimmed
 from fewmark.errors import FewmarkError
+from fewmark.threads import thread_map
 
 _STRIP_VALUES = 2_000_000
 _PEEK = 500
+_READERS, _MOST_COLUMNS_TO_SHARE = 2, 20_000  # each reader of a Parquet file keeps a record for every column
+
+#: Pieces of a matrix, each with its rows and its place among the columns asked for.
+Strips = Iterator[tuple[slice, slice, Floats]]
 
 
 def as_texts(cells: Any) -> list[str]:
@@ -76,8 +81,8 @@ class TypedGrid(Grid):
     def _texts(self, column: int) -> list[str]: ...
 
     @abstractmethod
-    def _strips(self, columns: list[int]) -> Iterator[tuple[slice, slice, Floats]]:
-        """Pieces of these numeric columns, each with its rows and its place among `columns`."""
+    def _strips(self, columns: list[int]) -> list[Strips]:
+        """Pieces of these numeric columns, in series that threads may read side by side."""
 
     def _holds_numbers(self, column: int) -> bool:
         """Whether a column of objects is one of values, perhaps with a stray word that is refused later."""
@@ -91,11 +96,16 @@ class TypedGrid(Grid):
     def values(self, samples_in_rows: bool) -> Floats:
         stored = np.empty((self._n_rows, len(self._values)), np.float32, order="F" if samples_in_rows else "C")
         places = np.flatnonzero(self._numeric)
-        for rows, among, strip in self._strips([self._values[place] for place in places]):
-            at = among if self._numeric.all() else places[among]
-            with np.errstate(over="ignore"):
-                stored[rows, at] = strip = strip.astype(np.float32, copy=False)
-            refuse_infinity(strip, self.first_row_ids[rows], self.column_ids[at], self.source)
+
+        def store(strips: Strips) -> None:
+            for rows, among, strip in strips:
+                at = among if self._numeric.all() else places[among]
+                with np.errstate(over="ignore"):
+                    stored[rows, at] = strip = strip.astype(np.float32, copy=False)
+                refuse_infinity(strip, self.first_row_ids[rows], self.column_ids[at], self.source)
+
+        series = self._strips([self._values[place] for place in places])
+        thread_map(store, series, len(series))
         for place in np.flatnonzero(~self._numeric):
             cells = self._texts(self._values[place])
             try:
@@ -135,9 +145,9 @@ class FrameGrid(TypedGrid):
     def _holds_numbers(self, column: int) -> bool:
         return self._frame.iloc[:, column].dtype != "category" and super()._holds_numbers(column)
 
-    def _strips(self, columns: list[int]) -> Iterator[tuple[slice, slice, Floats]]:
-        for among in _slices(len(columns), self._n_rows):
-            yield slice(None), among, self._frame.iloc[:, columns[among]].to_numpy(np.float64, na_value=np.nan)
+    def _strips(self, columns: list[int]) -> list[Strips]:
+        parts = ((among, self._frame.iloc[:, columns[among]]) for among in _slices(len(columns), self._n_rows))
+        return [((slice(None), among, part.to_numpy(np.float64, na_value=np.nan)) for among, part in parts)]
 
 
 def _slices(n_columns: int, n_rows: int) -> Iterator[slice]:
@@ -163,13 +173,9 @@ class ParquetGrid(TypedGrid):
     format = "Parquet"
 
     def __init__(self, file: File, hints: Hints) -> None:
-        import pyarrow.parquet
-
         self.source, self._file = file.name, file
         with refusing_damage(file):
-            most = 2**31 - 1  # the defaults refuse the footer of a file with a column for each probe
-            self._reader = pyarrow.parquet.ParquetReader()
-            self._reader.open(str(file.path), thrift_string_size_limit=most, thrift_container_size_limit=most)
+            self._reader = self._open()
             self._n_rows, schema = self._reader.metadata.num_rows, self._reader.schema_arrow
             names, types = schema.names, schema.types
             if any(kind.num_fields for kind in set(types)):
@@ -190,15 +196,28 @@ class ParquetGrid(TypedGrid):
             return list(trimmed(cells).fill_null("").to_numpy(zero_copy_only=False))
         return as_texts(cells.to_pylist())
 
-    def _strips(self, columns: list[int]) -> Iterator[tuple[slice, slice, Floats]]:
-        start = 0
-        with refusing_damage(self._file):
-            for group in range(self._reader.num_row_groups):
-                n_rows = self._reader.metadata.row_group(group).num_rows
-                for among in _slices(len(columns) if n_rows else 0, n_rows):
-                    part = self._reader.read_row_group(group, columns[among], use_threads=False)
-                    yield slice(start, start + n_rows), among, _as_array(part)
-                start += n_rows
+    def _strips(self, columns: list[int]) -> list[Strips]:
+        metadata = self._reader.metadata
+        starts = np.cumsum([0, *(metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))])
+
+        def read(reader: Any, groups: range) -> Strips:
+            with refusing_damage(self._file):
+                for group in groups:
+                    rows = slice(starts[group], starts[group + 1])
+                    for among in _slices(len(columns) if rows.stop > rows.start else 0, rows.stop - rows.start):
+                        yield rows, among, _as_array(reader.read_row_group(group, columns[among], use_threads=False))
+
+        count = min(_READERS, metadata.num_row_groups) if metadata.num_columns <= _MOST_COLUMNS_TO_SHARE else 1
+        readers = [self._reader, *(self._open(metadata) for _ in range(count - 1))]
+        return [read(reader, range(first, len(starts) - 1, len(readers))) for first, reader in enumerate(readers)]
+
+    def _open(self, metadata: Any = None) -> Any:
+        import pyarrow.parquet
+
+        most = 2**31 - 1  # the defaults refuse the footer of a file with a column for each probe
+        reader, limits = pyarrow.parquet.ParquetReader(), ("thrift_string_size_limit", "thrift_container_size_limit")
+        reader.open(str(self._file.path), metadata=metadata, **dict.fromkeys(limits, most))
+        return reader
 
 
 def _is_numeric(kind: pa.DataType) -> bool:
