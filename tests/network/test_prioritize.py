@@ -195,7 +195,7 @@ def test_command_line_with_a_disgenet_table(results, tmp_path):
     assert done.exit_code == 0, done.exception
     assert list(Results.read(tmp_path / "out").genes["gene"]) == list(results.genes["gene"])
     assert results.support["gene"][0] in done.stdout and (tmp_path / "out" / "report.html").exists()
-    with pytest.raises(FewmarkError, match="other data or settings"):
+    with pytest.raises(FewmarkError, match="other data, settings"):
         prioritize(EDGES, KNOWN[1:], tmp_path / "out")
 
 
