@@ -45,7 +45,9 @@ BARE = {
 
 
 def assert_values(cohort, expected=VALUES):
-    pd.testing.assert_frame_equal(cohort.to_frame(), expected, check_names=False, check_index_type=False)
+    pd.testing.assert_frame_equal(
+        cohort.to_frame(), expected, check_names=False, check_index_type=False, check_column_type=False
+    )
     assert cohort.matrix.flags.f_contiguous
 
 

@@ -87,7 +87,8 @@ def test_random_lists_score_at_chance_and_are_flagged():
 
 def test_a_list_of_hubs_is_put_down_to_degree():
     counts = pd.concat([EDGES["gene_a"], EDGES["gene_b"]]).value_counts()
-    results = prioritize(EDGES, counts.sample(60, weights=counts**2.0, random_state=0).index, method="degree")
+    hubs = np.random.default_rng(0).choice(counts.index, 60, replace=False, p=counts**2 / (counts**2).sum())
+    results = prioritize(EDGES, hubs, method="degree")
     assert said(results, "goes with degree")
 
 

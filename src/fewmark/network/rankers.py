@@ -3,13 +3,13 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.network.graph import Network
 
 
-class GeneRanker(BaseEstimator):
+class GeneRanker(ClassifierMixin, BaseEstimator):
     """An estimator whose X is indices of a network's genes and whose y is true for the known ones.
 
     A fit is given the labels of its training genes alone. Supply `decision_function`, and `_fit` if it learns.
