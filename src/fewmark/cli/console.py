@@ -32,7 +32,7 @@ def show_table(table: pd.DataFrame, limit: int = 20) -> None:
     grid = Table(*(Column(Text(_visible(name))) for name in table.columns), box=None, header_style="bold")
     for row in table.head(limit).itertuples(index=False):
         grid.add_row(*(Text(f"{cell:.3g}" if isinstance(cell, float) else _visible(cell)) for cell in row))
-    Console().print(grid)
+    Console(width=400).print(grid)  # the terminal may wrap a long row, but no name is cut short
     if len(table) > limit:
         say(f" and {len(table) - limit:,} more", "dim")
 
