@@ -115,6 +115,7 @@ def text_rows(folder, n_samples, n_probes):
     return [
         measure("fewmark, first run", FEWMARK, path, *size, cache=folder / "cache"),
         measure("fewmark, second run", FEWMARK, path, *size, cache=folder / "cache"),
+        measure("fewmark, cache off", FEWMARK, path, *size),
         measure("pyarrow, streaming", PYARROW_STREAM, path, *size),
         measure("pandas.read_csv", PANDAS, path, *size),
     ]

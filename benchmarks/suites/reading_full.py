@@ -19,10 +19,11 @@ def target(what, measured, limit):
 def run():
     with tempfile.TemporaryDirectory() as name:
         yield "## Gzipped text with a column of detection p-values beside each sample"
-        ours, _, arrow, pandas = rows = text_rows(Path(name), SAMPLES, PROBES)
+        ours, _, uncached, arrow, pandas = rows = text_rows(Path(name), SAMPLES, PROBES)
     yield table(rows)
     targets = [
-        target("Text: CPU time over pyarrow's", ours["CPU s"] / arrow["CPU s"], 1.25),
+        target("Text: CPU time over pyarrow's, writing the cache too", ours["CPU s"] / arrow["CPU s"], 1.25),
+        target("Text: CPU time over pyarrow's, cache off", uncached["CPU s"] / arrow["CPU s"], 1.25),
         target("Text: clock time over pandas'", ours["Clock s"] / pandas["Clock s"], 1),
         target("Text: memory over the matrix", ours["Memory / matrix"], 1.3),
     ]

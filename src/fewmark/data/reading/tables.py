@@ -217,5 +217,6 @@ def filled_width(cells: list[str]) -> int:
 
 
 def _count_lines(data: bytes) -> int:
-    ends = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    pieces = np.array_split(np.frombuffer(data, np.uint8), 1 + (len(data) >> 18))  # their masks stay in the cache
+    ends = sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
     return ends + (data[-1:] not in (b"", b"\n"))
