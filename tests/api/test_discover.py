@@ -348,3 +348,10 @@ def test_a_test_set_without_a_class_or_with_wrong_calls_is_flagged():
     warnings = " ".join(discover(cohort_of(X, y, t=is_test), test="t=true", panel_size=6).summary["warnings"])
     assert "of the calls are right" in warnings
     assert "these classes: class01, class02" in warnings
+
+
+def test_a_panel_that_loses_to_random_ones_is_said_to():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.normal(size=(60, 30)) + 2 * y[:, None] * (np.arange(30) >= 3)
+    warnings = discover(cohort_of(X, y), include="f0,f1,f2", panel_size=3).summary["warnings"]
+    assert any(warning.startswith("Random panels of the same size do better") for warning in warnings)

@@ -68,7 +68,8 @@ def baseline_findings(outcome: Outcome) -> Findings:
     ours, random, full = (facts[key]["balanced_accuracy"] for key in ("panel", "random_panels", "all_features"))
     warnings = []
     if ours < random + 0.02 and size < width / 2:
-        warnings.append(f"Random panels of the same size do about as well ({random:.2f} against {ours:.2f}).")
+        how = "better" if random > ours + 0.02 else "about as well"
+        warnings.append(f"Random panels of the same size do {how} ({random:.2f} against {ours:.2f}).")
     if full > ours + 0.05:
         warnings.append(f"A model on {everything} does better than the panel ({full:.2f} against {ours:.2f}).")
     return Findings({"baselines": facts}, {"baselines": pd.DataFrame(facts.values())}, warnings)
