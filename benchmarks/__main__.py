@@ -14,7 +14,7 @@ import psutil
 
 from benchmarks import suites
 from benchmarks.harness import Unavailable
-from fewmark.threads import usable_cores
+from fewmark.runtime.threads import usable_cores
 
 PAGES = Path(__file__).resolve().parents[1] / "docs" / "benchmarks"
 

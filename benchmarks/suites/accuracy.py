@@ -16,9 +16,9 @@ from joblib import Memory
 import fewmark
 from benchmarks.cohorts import ACCURACY_SET, OTHERS, real_cohort
 from benchmarks.harness import table
-from fewmark.study.folds import stratified_folds
-from fewmark.study.metrics import METRICS
-from fewmark.study.normalised import normalising_steps
+from fewmark.metrics.metrics import METRICS
+from fewmark.steps.prepare.normalised import normalising_steps
+from fewmark.study.design.folds import stratified_folds
 
 SIZES = (5, 10, 20, 40)
 REPEATS = 5

@@ -10,15 +10,15 @@ import pandas as pd
 
 from benchmarks.harness import cohort_frames, shared, table, timed
 from benchmarks.splits import peak_megabytes
+from fewmark.analysis.audits.batch import batch_audit
 from fewmark.data.cohort import Cohort
 from fewmark.data.simulation import simulate_cohort
+from fewmark.model.fingerprints import Fingerprints
 from fewmark.steps.base import best_first
 from fewmark.steps.moments import f_statistic
-from fewmark.study.batch import batch_audit
-from fewmark.study.duplicates import IDENTICAL, find_repeats
-from fewmark.study.fingerprints import Fingerprints
-from fewmark.study.folds import stratified_folds
-from fewmark.study.normalised import normalised
+from fewmark.steps.prepare.normalised import normalised
+from fewmark.study.design.folds import stratified_folds
+from fewmark.study.design.repeats import IDENTICAL, find_repeats
 
 CLEAN_SHAPES = [(30, 2_000, 3), (60, 500, 2), (200, 20, 4), (200, 50, 4), (177, 1_000, 59), (400, 2_000, 12)]
 SEEDS = range(20)

@@ -9,7 +9,7 @@ import numpy as np
 import fewmark
 from benchmarks.cohorts import ACCURACY_SET, OTHERS, real_cohort
 from benchmarks.harness import table, timed
-from fewmark.study.metrics import calibration_error
+from fewmark.metrics.metrics import calibration_error
 
 
 def _excess_calibration_error(results):

@@ -11,7 +11,7 @@ import pandas as pd
 import fewmark
 from benchmarks.cohorts import real_cohort
 from benchmarks.harness import table
-from fewmark.study.folds import stratified_folds
+from fewmark.study.design.folds import stratified_folds
 
 CONFIDENCES = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 

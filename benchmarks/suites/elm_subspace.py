@@ -24,7 +24,7 @@ from sklearn.svm import SVC
 from benchmarks.harness import Unavailable, cohort_frames, table, timed
 from benchmarks.splits import peak_megabytes
 from fewmark import ELMClassifier, RandomSubspaceClassifier
-from fewmark.study.folds import stratified_folds
+from fewmark.study.design.folds import stratified_folds
 from tests.support import planted
 
 PEER_MEMBERS = {

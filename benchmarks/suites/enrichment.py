@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import FEWMARK, Unavailable, shared, table, timed, timed_command
-from fewmark.data.knowledge import read_annotation, read_gene_sets, read_targets
+from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_targets
 from fewmark.data.view import View
 from fewmark.steps.explain.base import Knowledge
 from fewmark.steps.explain.correlation import find_substitutes

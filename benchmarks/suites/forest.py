@@ -18,7 +18,7 @@ from benchmarks.harness import cohort_frames, shared, table, timed
 from benchmarks.intelex import intelex_forest
 from benchmarks.splits import growth, real, simulated, split, verdict
 from fewmark import ForestClassifier, TreeClassifier
-from fewmark.study import storage
+from fewmark.runtime import storage
 
 KINDS = {
     "fewmark": (ForestClassifier, TreeClassifier),

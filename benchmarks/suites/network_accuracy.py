@@ -11,14 +11,14 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.harness import shared, table, timed
-from fewmark.data.read_network import read_edges, read_known_genes
+from fewmark.data.io.knowledge.network import read_edges, read_known_genes
 from fewmark.network.evaluation import by_fold, strata_of
 from fewmark.network.graph import Network
 from fewmark.network.held_out import Splits, held_out_scores
 from fewmark.network.machines import MEMBERS, RELM
 from fewmark.network.methods import METHODS
 from fewmark.network.rankers import GeneRanker
-from fewmark.study.tasks import open_runner
+from fewmark.runtime.runner import open_runner
 
 TESTED = (
     "osteosarcoma",

@@ -10,11 +10,11 @@ import pandas as pd
 from benchmarks.harness import shared, table
 from benchmarks.suites.network_accuracy import RELMWithoutCurve, known_for
 from fewmark import prioritize
-from fewmark.data.read_network import read_edges
+from fewmark.data.io.knowledge.network import read_edges
 from fewmark.network.evaluation import balanced
 from fewmark.network.graph import Network
 from fewmark.network.held_out import Splits, held_out_scores
-from fewmark.study.tasks import open_runner
+from fewmark.runtime.runner import open_runner
 
 PAPER_CURVE = {10: 0.66, 20: 0.72, 50: 0.82, 100: 0.92, 200: 0.92}
 

@@ -22,14 +22,14 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from benchmarks.harness import table, timed, timed_command
-from fewmark.data.read_cohort import read_cohort
-from fewmark.data.read_network import read_edges
+from fewmark.data.io.knowledge.network import read_edges
+from fewmark.data.io.read_cohort import read_cohort
 
 SAMPLES, PROBES = 1_473, 408_765
 
 CHILD = """
 import json, sys, time, pandas, psutil, pyarrow, pyarrow.csv, pyarrow.parquet
-from fewmark.data.read_cohort import read_cohort
+from fewmark.data.io.read_cohort import read_cohort
 path, n = sys.argv[1], int(sys.argv[2])
 held, cpu, wall = psutil.Process().memory_info().rss, time.process_time(), time.perf_counter()
 {work}

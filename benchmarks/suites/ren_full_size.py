@@ -16,13 +16,13 @@ TRAINING_SETS = (10 * 0.6 + 5 * 0.8 + 1) / 0.8  # sixteen of them, in units of t
 
 
 def one_training_set(folder):
-    from fewmark.study.arms import arms_of
-    from fewmark.study.design import lay_out
-    from fewmark.study.forecast import expected_seconds
-    from fewmark.study.metrics import METRICS
-    from fewmark.study.nested import Study
-    from fewmark.study.settings import Settings
-    from fewmark.study.tasks import open_runner
+    from fewmark.metrics.metrics import METRICS
+    from fewmark.runtime.runner import open_runner
+    from fewmark.study.design.design import lay_out
+    from fewmark.study.design.settings import Settings
+    from fewmark.study.search.candidates import arms_of
+    from fewmark.study.search.study import Study
+    from fewmark.study.search.time_estimate import expected_seconds
 
     design = lay_out(fewmark.read_cohort(f"{folder}/matrix.parquet", f"{folder}/samples.tsv", "label"), Settings())
     arms, training = arms_of([fewmark.Recipe.load("boruta-ifs")], design.bench), design.nests()[0][0].outer

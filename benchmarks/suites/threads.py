@@ -7,7 +7,7 @@ figures mean something only when nothing else is running.
 from benchmarks.harness import Unavailable, table, timed
 from benchmarks.splits import simulated, verdict
 from fewmark import MCFS, Boruta, ForestClassifier
-from fewmark.threads import usable_cores
+from fewmark.runtime.threads import usable_cores
 
 TARGET = 1.7
 

@@ -24,13 +24,13 @@ _PATHS = [
     "api.simulate:simulate",
     "api.validate:validate",
     "data.cohort:Cohort",
-    "data.read_cohort:read_cohort",
+    "data.io.read_cohort:read_cohort",
     "api.results:Results",
     "steps.base:Classifier",
     "steps.base:Selector",
     "steps.base:Transform",
-    "study.recipe:Recipe",
-    "study.signature:Signature",
+    "recipes.recipe:Recipe",
+    "model.signature:Signature",
     *(f"steps.{path}" for path in BUILT_IN.values()),
 ]
 _MODULES = {name: module for module, name in (path.split(":") for path in _PATHS)}

@@ -11,9 +11,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import fewmark
 from fewmark import FewmarkError, PanelClassifier, Recipe, discover
-from fewmark.study.learner import Learner
-from fewmark.study.recipe_files import built_in_recipes
-from fewmark.study.selection import class_code
+from fewmark.recipes.files import built_in_recipes
+from fewmark.study.design.filters import class_code
+from fewmark.study.search.learner import Learner
 from tests.study.test_honesty import quick
 from tests.support import cohort_of, planted
 

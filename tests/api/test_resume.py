@@ -12,7 +12,9 @@ import fewmark
 from fewmark import FewmarkError, Recipe, discover
 from fewmark.api.out_folder import claim
 from fewmark.data import results as saved
-from fewmark.study import cluster, task_store, tasks
+from fewmark.runtime import cache as task_store
+from fewmark.runtime import dask as cluster
+from fewmark.runtime import runner as tasks
 from tests.support import cohort_of, planted
 
 COHORT = cohort_of(*planted(shift=1.5))

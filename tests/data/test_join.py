@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from fewmark.data.read_cohort import read_cohort
+from fewmark.data.io.read_cohort import read_cohort
 from fewmark.errors import FewmarkError
 
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewmark.data.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
-from fewmark.data.read_network import read_edges, read_known_genes, read_table
+from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
+from fewmark.data.io.knowledge.network import read_edges, read_known_genes, read_table
 from fewmark.errors import FewmarkError
 
 DISEASES = "geneSymbol\tdiseaseId\tdiseaseName\nA\tumls:C1\tSarcoma\nB\tumls:C2\tEwing sarcoma\nC\tumls:C3\tAsthma\n"

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewmark.data.knowledge import read_annotation
-from fewmark.data.read_cohort import read_cohort
+from fewmark.data.io.knowledge import read_annotation
+from fewmark.data.io.read_cohort import read_cohort
 from fewmark.errors import FewmarkError
 
 VALUES = pd.DataFrame([[0.25, 0.5], [0.75, np.nan]], ["GSM1", "GSM2"], ["p1", "p2"], dtype="float32")
@@ -213,5 +213,5 @@ def test_several_matrices_stack_on_shared_features(save):
 
 
 def test_reading_needs_no_slow_import():
-    check = "import sys, fewmark.data.read_cohort; sys.exit(bool({'numba', 'scipy', 'sklearn'} & set(sys.modules)))"
+    check = "import sys, fewmark.data.io.read_cohort; sys.exit(bool({'numba', 'scipy', 'sklearn'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -5,9 +5,9 @@ from unittest.mock import patch
 
 import pytest
 
-from fewmark.data.read_cohort import read_cohort
-from fewmark.data.reading import cache, memory
-from fewmark.data.reading.numbers import ValueReader
+from fewmark.data.io.matrices import cache, memory
+from fewmark.data.io.read_cohort import read_cohort
+from fewmark.data.io.text.numbers import ValueReader
 from fewmark.errors import FewmarkError
 
 TEXT = "sample,label,g1,g2\na,é,1,2\nb,B,3,4\n"

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewmark.api.inspect import inspect
-from fewmark.data.read_cohort import read_cohort
-from fewmark.data.reading import numbers, tables
+from fewmark.data.io.read_cohort import read_cohort
+from fewmark.data.io.text import numbers, tables
 from fewmark.errors import FewmarkError
 
 forms = st.fixed_dictionaries(

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from fewmark.api.inspect import inspect
-from fewmark.data.knowledge import read_annotation, read_gene_sets, read_targets
-from fewmark.data.read_cohort import read_cohort
-from fewmark.data.read_network import read_known_genes
+from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_targets
+from fewmark.data.io.knowledge.network import read_known_genes
+from fewmark.data.io.read_cohort import read_cohort
 from fewmark.errors import FewmarkError
 from tests.support import SHARED, shared
 

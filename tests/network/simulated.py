@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fewmark.data.read_network import read_edges
+from fewmark.data.io.knowledge.network import read_edges
 from fewmark.network.graph import Network
 
 

@@ -20,7 +20,7 @@ from fewmark.network.evidence import ridge_on_rows
 from fewmark.network.held_out import Splits, held_out_scores
 from fewmark.network.methods import METHODS
 from fewmark.network.stack import NetworkStack, log_odds
-from fewmark.study.tasks import open_runner
+from fewmark.runtime.runner import open_runner
 from tests.network.simulated import module_genes, network_of, simulated_edges
 
 seeds = st.integers(0, 1000)

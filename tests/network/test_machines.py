@@ -9,9 +9,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from fewmark import ELMClassifier, FewmarkError, RandomSubspaceClassifier
+from fewmark.runtime import storage
 from fewmark.steps.classifiers.members import MEMBERS
 from fewmark.steps.classifiers.subspace import _edge_over_chance
-from fewmark.study import storage
 from tests.support import planted
 
 every_member = pytest.mark.parametrize("member", MEMBERS)

@@ -26,7 +26,7 @@ seeds = st.integers(0, 10_000)
 
 @pytest.mark.parametrize(("n_features", "most_axes"), [(8, 99), (200, 99), (200, 9)])
 def test_logistic_equals_scikit_learn(n_features, most_axes, monkeypatch):
-    monkeypatch.setattr("fewmark.kernels.softmax._MOST_AXES", most_axes)
+    monkeypatch.setattr("fewmark.kernels.linear.softmax._MOST_AXES", most_axes)
     X, y = planted((30, 12, 8, 5), n_features, shift=1.5)
     X = X * 100 + 1000
     theirs = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced", tol=1e-8, max_iter=2000))

@@ -5,9 +5,9 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from fewmark.data.view import View
+from fewmark.runtime import storage
 from fewmark.steps.base import Classifier, Sampler, StagedClassifier
 from fewmark.steps.registry import BUILT_IN, step_class
-from fewmark.study import storage
 from tests.support import planted, quickened
 
 ESTIMATORS = [name for name, path in BUILT_IN.items() if not path.startswith("explain.")]

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fewmark.data.view import View
+from fewmark.runtime.cache import TaskStore
 from fewmark.steps.prepare.impute_knn import KNNImputer
-from fewmark.study.task_store import TaskStore
 from tests.support import planted
 
 

@@ -22,9 +22,9 @@ def test_an_edit_renames_the_kernels_that_depend_on_it(tmp_path, monkeypatch):
         (folder / name).write_bytes((folder / name).read_bytes() + b"# edited\n")
         return {path for path, digest in digests().items() if digest != before[path]}
 
-    assert changed_by("smo.py") == {"smo.py", "wrappers.py", "fuzzy.py"}
+    assert changed_by("linear/smo.py") == {"linear/smo.py", "wrappers.py", "fuzzy.py"}
     assert {"trees/records.py", "trees/projections.py"} < changed_by("trees/lanes.py")
-    assert {"lasso.py", "trees/voting.py"} < changed_by("jit.py")
+    assert {"linear/lasso.py", "trees/voting.py"} < changed_by("jit.py")
 
 
 def test_kernels_import_the_package_only_in_the_form_that_the_digest_follows():

@@ -9,9 +9,9 @@ from sklearn.linear_model import Lasso, lasso_path
 from sklearn.preprocessing import scale
 
 from fewmark.errors import FewmarkError
+from fewmark.runtime.rounds import checkpoint
 from fewmark.steps.rankers.lasso import LassoRanker
 from fewmark.steps.rankers.lightgbm import LightGBMRanker
-from fewmark.steps.rounds import checkpoint
 from tests.support import planted
 
 both = pytest.mark.parametrize("kind", [LassoRanker, LightGBMRanker])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
-from fewmark.kernels.forward_selection import fit_logistic, select_forward
+from fewmark.kernels.linear.forward_selection import fit_logistic, select_forward
 from fewmark.steps.pairs.bags import Bag, default_features_in_bag, draw_rows
 from fewmark.steps.pairs.features import PairFeatures
 from fewmark.steps.pairs.rglm import RGLMClassifier

@@ -8,7 +8,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
 from fewmark.errors import FewmarkError
-from fewmark.kernels.smo import solve_dual
+from fewmark.kernels.linear.smo import solve_dual
 from fewmark.steps.classifiers import svm
 from fewmark.steps.classifiers.svm import LinearSVMClassifier
 from tests.support import planted, reference_set, shared

@@ -8,20 +8,20 @@ import pytest
 from sklearn.base import clone
 
 import fewmark
-from fewmark.data.read_cohort import read_cohort
+from fewmark.data.io.read_cohort import read_cohort
+from fewmark.metrics.metrics import METRICS
+from fewmark.recipes.files import built_in_recipes
+from fewmark.recipes.recipe import NamedStep, Recipe
+from fewmark.runtime.runner import open_runner
 from fewmark.steps.base import Classifier, Selector, best_first
 from fewmark.steps.explain.base import Explainer
 from fewmark.steps.moments import f_statistic
 from fewmark.steps.registry import BUILT_IN, step_class
-from fewmark.study.arms import arms_of
-from fewmark.study.design import lay_out
-from fewmark.study.held_out import held_out
-from fewmark.study.metrics import METRICS
-from fewmark.study.nested import Study
-from fewmark.study.recipe import NamedStep, Recipe
-from fewmark.study.recipe_files import built_in_recipes
-from fewmark.study.settings import Settings
-from fewmark.study.tasks import open_runner
+from fewmark.study.design.design import lay_out
+from fewmark.study.design.settings import Settings
+from fewmark.study.search.candidates import arms_of
+from fewmark.study.search.held_out import held_out
+from fewmark.study.search.study import Study
 from tests.support import cohort_of, planted, quickened
 
 DEMO = fewmark.__path__[0] + "/demo_data"

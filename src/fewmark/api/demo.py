@@ -7,9 +7,9 @@ from fewmark.api.plan import make_plan
 from fewmark.api.results import Results
 from fewmark.api.run import run
 from fewmark.data import results as saved
-from fewmark.data.read_cohort import read_cohort
-from fewmark.study.calls import NO_CALL
-from fewmark.study.tasks import Runner
+from fewmark.data.io.read_cohort import read_cohort
+from fewmark.model.calls import NO_CALL
+from fewmark.runtime.runner import Runner
 
 DATA = Path(__file__).parents[1] / "demo_data"
 CREDIT = (

@@ -9,7 +9,7 @@ from fewmark.api.plan import make_plan
 from fewmark.api.results import Results
 from fewmark.api.run import run
 from fewmark.errors import FewmarkError
-from fewmark.study.recipe import Recipe
+from fewmark.recipes.recipe import Recipe
 
 
 def discover(

@@ -9,14 +9,14 @@ from fewmark.api.out_folder import check_out
 from fewmark.api.results import Results
 from fewmark.api.run import run
 from fewmark.data import results as saved
-from fewmark.data.knowledge import Annotation, GeneSets, read_annotation, read_gene_sets, read_ids
-from fewmark.data.reading.features import without_design_suffix
-from fewmark.data.reading.files import PathLike
+from fewmark.data.io.knowledge import Annotation, GeneSets, read_annotation, read_gene_sets, read_ids
+from fewmark.data.io.matrices.features import without_design_suffix
+from fewmark.data.io.text.files import PathLike
 from fewmark.errors import FewmarkError, some
+from fewmark.runtime.keys import content_key
 from fewmark.steps.explain.knowledge import Knowledge
 from fewmark.steps.explain.set_lists import enrich_lists, why_untestable
 from fewmark.steps.explain.set_tests import NOT_IN_BACKGROUND, Background
-from fewmark.study.keys import content_key
 
 
 def enrich(

@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fewmark.data.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
-from fewmark.data.read_network import BIOGRID_NODES, read_edges
-from fewmark.data.reading.cells import plain
-from fewmark.data.reading.columns import Hints
-from fewmark.data.reading.files import File, PathLike
-from fewmark.data.reading.gene_sets import gene_set_format, read_ontology
-from fewmark.data.reading.kinds import Kind, kind_of
-from fewmark.data.reading.locating import find_table
-from fewmark.data.reading.profiles import Facts, profile_matrix, profile_sheet
+from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
+from fewmark.data.io.knowledge.gene_sets import gene_set_format, read_ontology
+from fewmark.data.io.knowledge.network import BIOGRID_NODES, read_edges
+from fewmark.data.io.profiles import Facts, profile_matrix, profile_sheet
+from fewmark.data.io.text.cells import plain
+from fewmark.data.io.text.columns import Hints
+from fewmark.data.io.text.files import File, PathLike
+from fewmark.data.io.text.kinds import Kind, kind_of
+from fewmark.data.io.text.locating import find_table
 
 _DISCOVER = "fewmark discover MATRIX --samples SHEET --label COLUMN --out results"
 

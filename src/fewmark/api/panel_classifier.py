@@ -10,17 +10,17 @@ from sklearn.utils.validation import check_is_fitted
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.scales import Scale
+from fewmark.model.calls import MIN_CONFIDENCE, Scores
+from fewmark.model.signature import Signature
+from fewmark.recipes.recipe import Recipe
+from fewmark.runtime.runner import open_runner
+from fewmark.runtime.threads import thread_count
 from fewmark.steps.base import Classifier
-from fewmark.study.arms import arms_of
-from fewmark.study.calls import MIN_CONFIDENCE, Scores
-from fewmark.study.duplicates import linked_groups
-from fewmark.study.nested import Study
-from fewmark.study.nests import Bench, Splitter
-from fewmark.study.recipe import Recipe
-from fewmark.study.settings import Settings
-from fewmark.study.signature import Signature
-from fewmark.study.tasks import open_runner
-from fewmark.threads import thread_count
+from fewmark.study.design.repeats import linked_groups
+from fewmark.study.design.settings import Settings
+from fewmark.study.design.splits import Bench, Splitter
+from fewmark.study.search.candidates import arms_of
+from fewmark.study.search.study import Study
 
 
 class PanelClassifier(Classifier):

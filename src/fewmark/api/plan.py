@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewmark.analysis.discovery import discovery
 from fewmark.data.cohort import Cohort
-from fewmark.data.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
-from fewmark.data.read_cohort import read_cohort
-from fewmark.data.reading.labels import tidy_labels
+from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
+from fewmark.data.io.read_cohort import read_cohort
+from fewmark.data.io.sheets.labels import tidy_labels
 from fewmark.data.results import Results
 from fewmark.errors import FewmarkError, some, suggest
+from fewmark.recipes.recipe import Recipe
+from fewmark.runtime.keys import content_key
+from fewmark.runtime.runner import Runner
+from fewmark.runtime.threads import thread_count
 from fewmark.steps.explain.base import Knowledge
-from fewmark.study.arms import Arm, arms_of
-from fewmark.study.design import Design, lay_out
-from fewmark.study.discovery import discovery
-from fewmark.study.forecast import forecast
-from fewmark.study.keys import content_key
-from fewmark.study.recipe import Recipe
-from fewmark.study.selection import named_columns
-from fewmark.study.settings import Settings
-from fewmark.study.tasks import Runner
-from fewmark.threads import thread_count
+from fewmark.study.design.design import Design, lay_out
+from fewmark.study.design.filters import named_columns
+from fewmark.study.design.settings import Settings
+from fewmark.study.search.candidates import Arm, arms_of
+from fewmark.study.search.time_estimate import forecast
 
 log = logging.getLogger("fewmark")
 READING_OPTIONS = (

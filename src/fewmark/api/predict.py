@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from fewmark.api.results import Results
-from fewmark.data.atomic import replacing
 from fewmark.data.results import MODEL, write_table
 from fewmark.errors import FewmarkError
-from fewmark.study.signature import Signature
+from fewmark.model.signature import Signature
+from fewmark.runtime.atomic import replacing
 
 
 def load(path: str | Path) -> Signature:

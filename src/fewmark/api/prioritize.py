@@ -12,8 +12,8 @@ from fewmark.api.out_folder import check_out
 from fewmark.api.results import Results
 from fewmark.api.run import run
 from fewmark.data import results as saved
-from fewmark.data.read_network import read_edges, read_known_genes, read_table
-from fewmark.data.reading.files import cell_text
+from fewmark.data.io.knowledge.network import read_edges, read_known_genes, read_table
+from fewmark.data.io.text.files import cell_text
 from fewmark.errors import FewmarkError, suggest
 from fewmark.network import wording
 from fewmark.network.graph import Network
@@ -21,7 +21,7 @@ from fewmark.network.held_out import Splits
 from fewmark.network.inputs import Covariate, match_covariates, match_known
 from fewmark.network.methods import METHODS, PUBLISHED
 from fewmark.network.ranking import Ranking
-from fewmark.study.tasks import Runner
+from fewmark.runtime.runner import Runner
 
 Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 MAX_NETWORKS = 20

@@ -12,7 +12,7 @@ from fewmark.data.results import MODEL
 from fewmark.errors import FewmarkError
 
 if TYPE_CHECKING:
-    from fewmark.study.signature import Signature
+    from fewmark.model.signature import Signature
 
 
 class Results(saved.Results):
@@ -29,7 +29,7 @@ class Results(saved.Results):
     @property
     def model(self) -> "Signature":
         """The model with the chosen panel, fitted on all training samples."""
-        from fewmark.study.signature import Signature
+        from fewmark.model.signature import Signature
 
         if MODEL in self.models:
             return self.models[MODEL]
@@ -41,7 +41,7 @@ class Results(saved.Results):
         """The chosen model and every candidate's, by file name."""
         if self.models or self.folder is None:
             return dict(self.models)
-        from fewmark.study.signature import Signature
+        from fewmark.model.signature import Signature
 
         return {name: Signature.load(self.folder / name) for name in self.summary["models"]}
 

@@ -12,8 +12,8 @@ from fewmark.api.out_folder import claim, refuse_other_work
 from fewmark.api.results import Results
 from fewmark.data import results as saved
 from fewmark.errors import FewmarkError
-from fewmark.study.keys import content_key, product_key
-from fewmark.study.tasks import Runner, open_runner
+from fewmark.runtime.keys import content_key, product_key
+from fewmark.runtime.runner import Runner, open_runner
 from fewmark.version import __version__
 
 log = logging.getLogger("fewmark")

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from fewmark.data.atomic import replacing
 from fewmark.data.cohort import Cohort
 from fewmark.data.simulation import check_request, simulate_cohort
 from fewmark.errors import FewmarkError, some, suggest
+from fewmark.runtime.atomic import replacing
 
 _GROUP_VALUES = 12_000_000  # in a row group: small beside a full matrix, yet large enough to keep the footer short
 _TILE = 256  # features transposed at a time, to stay in the processor's cache

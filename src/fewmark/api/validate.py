@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fewmark.analysis.external import Validation, validation_findings
 from fewmark.api.out_folder import check_out
 from fewmark.api.plan import cohort_of
 from fewmark.api.predict import load
@@ -13,12 +14,11 @@ from fewmark.api.results import Results
 from fewmark.api.run import run
 from fewmark.data import results as saved
 from fewmark.data.scales import Scale
-from fewmark.study.keys import content_key
-from fewmark.study.selection import named_columns
-from fewmark.study.selection import where as select
-from fewmark.study.settings import Conditions
-from fewmark.study.signature import Signature
-from fewmark.study.validation import Validation, validation_findings
+from fewmark.model.signature import Signature
+from fewmark.runtime.keys import content_key
+from fewmark.study.design.filters import named_columns
+from fewmark.study.design.filters import where as select
+from fewmark.study.design.settings import Conditions
 from fewmark.version import __version__
 
 log = logging.getLogger("fewmark")

@@ -66,7 +66,7 @@ def _command(name: str, description: str) -> Callable[..., None]:
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key != "name"}
         from fewmark.api import discover as api
-        from fewmark.data.knowledge import read_ids
+        from fewmark.data.io.knowledge import read_ids
 
         for key, lists in {"include": include, "exclude": exclude}.items():
             arguments[key] = [one for ids in lists for one in read_ids(ids)] if lists else None

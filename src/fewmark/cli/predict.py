@@ -29,7 +29,7 @@ def predict(
     """Classify new samples, or decline to."""
     arguments: dict[str, Any] = dict(locals()) | {"priors": ",".join(priors) if priors else None}
     from fewmark.api import predict as api
-    from fewmark.study.calls import NO_CALL
+    from fewmark.model.calls import NO_CALL
 
     table = api.predict(**arguments)
     show_table(table[["sample", "predicted", "confidence", "call"]], 10)

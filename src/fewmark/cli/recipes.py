@@ -12,8 +12,8 @@ def recipes(
     name: Annotated[str | None, Argument(metavar="[NAME]", help="A recipe to print, or a step to describe.")] = None,
 ) -> None:
     """List the recipes and steps, or print a recipe to copy and change."""
+    from fewmark.recipes.files import built_in_recipes, recipe_path
     from fewmark.steps.registry import BUILT_IN
-    from fewmark.study.recipe_files import built_in_recipes, recipe_path
 
     if name is None:
         say("Recipes", "bold")

@@ -11,7 +11,7 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.scales import Scale, guess_scale, spaced_columns
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError, suggest
-from fewmark.threads import thread_map
+from fewmark.runtime.threads import thread_map
 
 
 @dataclass(frozen=True, eq=False, repr=False)

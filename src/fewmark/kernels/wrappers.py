@@ -4,7 +4,7 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.kernels.jit import bare_part, kernel, vector_kernel
-from fewmark.kernels.smo import solve_dual
+from fewmark.kernels.linear.smo import solve_dual
 
 
 @kernel

@@ -11,9 +11,9 @@ from scipy.special import stdtrit
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.kernels.auc import binary_auc, count_below
+from fewmark.metrics.metrics import average_precision
 from fewmark.network.held_out import Splits
-from fewmark.study.keys import derived_seed
-from fewmark.study.metrics import average_precision
+from fewmark.runtime.keys import derived_seed
 
 TOP = 100
 MATCH_BINS = 20

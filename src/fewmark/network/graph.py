@@ -10,10 +10,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fewmark.arrays import Array, Floats, Indices
-from fewmark.data.read_network import Edges
+from fewmark.data.io.knowledge.network import Edges
 from fewmark.kernels.arithmetic import ratio
 from fewmark.kernels.network import sparse_product
-from fewmark.study.keys import content_key
+from fewmark.runtime.keys import content_key
 
 RESTART = 0.5
 WALK_STEPS = 12

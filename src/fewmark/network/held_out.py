@@ -9,9 +9,9 @@ from scipy.stats import rankdata
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.network.graph import Network
 from fewmark.network.rankers import GeneRanker
-from fewmark.study.folds import stratified_folds
-from fewmark.study.keys import content_key, derived_seed
-from fewmark.study.tasks import Runner, Task
+from fewmark.runtime.keys import content_key, derived_seed
+from fewmark.runtime.runner import Runner, Task
+from fewmark.study.design.folds import stratified_folds
 
 
 @dataclass(frozen=True)

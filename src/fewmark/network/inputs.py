@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
-from fewmark.data.reading.files import cell_text
+from fewmark.data.io.text.files import cell_text
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.network.evaluation import strata_of
 from fewmark.network.graph import Network

@@ -13,10 +13,10 @@ from fewmark.data.view import View
 from fewmark.kernels.arithmetic import standard_scaling
 from fewmark.network.graph import Network
 from fewmark.network.rankers import GeneRanker
+from fewmark.runtime.threads import thread_map
 from fewmark.steps.base import Classifier
 from fewmark.steps.classifiers.elm import ELMClassifier
 from fewmark.steps.classifiers.subspace import RandomSubspaceClassifier
-from fewmark.threads import thread_map
 
 MEMBERS = 100
 _MAX_VALUES = 420_000_000  # 1.7 GB: a walk from each of 20,000 genes

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Floats
+from fewmark.metrics.metrics import precision_recall_points, roc_points
 from fewmark.network.candidates import gene_tables
 from fewmark.network.evaluation import balanced, by_fold, interval, strata_of
 from fewmark.network.graph import Network
 from fewmark.network.held_out import Splits, held_out_scores
 from fewmark.network.inputs import Covariate
 from fewmark.network.methods import BASELINES, METHODS, PUBLISHED
+from fewmark.runtime.runner import Runner, Threads
 from fewmark.steps.frames import stacked
-from fewmark.study.metrics import precision_recall_points, roc_points
-from fewmark.study.tasks import Runner, Threads
 
 
 @dataclass(frozen=True)

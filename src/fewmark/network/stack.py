@@ -10,7 +10,7 @@ from fewmark.kernels.arithmetic import standard_scaling
 from fewmark.network.evidence import nearness, surprise
 from fewmark.network.rankers import GeneRanker
 from fewmark.network.structure import Structure, describe
-from fewmark.study.folds import stratified_folds
+from fewmark.study.design.folds import stratified_folds
 
 INNER_FOLDS = 8
 _STRUCTURE_PENALTY = 100.0

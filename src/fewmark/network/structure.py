@@ -8,7 +8,7 @@ from fewmark.arrays import Floats, Indices
 from fewmark.kernels.arithmetic import ratio
 from fewmark.kernels.network import shared_neighbours
 from fewmark.network.graph import Graph, Network
-from fewmark.threads import thread_map
+from fewmark.runtime.threads import thread_map
 
 _PROFILE_BINS = 8
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fewmark.data.atomic import replacing
 from fewmark.data.results import Results, write_table
 from fewmark.errors import FewmarkError
 from fewmark.report.blocks import Block, Chart, Run
@@ -20,6 +19,7 @@ from fewmark.report.figures.export import as_pdfs, as_svg, inline
 from fewmark.report.figures.style import house_style
 from fewmark.report.sections.manuscript import METHODS, methods_text
 from fewmark.report.tables import cells_of
+from fewmark.runtime.atomic import replacing
 
 REPORT = "report.html"
 _FITS_A_PHONE = 4.2

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
-from fewmark.kernels.softmax import softmax
+from fewmark.kernels.linear.softmax import softmax
 from fewmark.steps.base import Selector, best_first
 
 

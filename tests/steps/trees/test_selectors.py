@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from fewmark import MCFS, Boruta, ForestClassifier, TreeClassifier
 from fewmark.kernels.trees.projections import SPLIT
-from fewmark.steps.rounds import checkpoint
+from fewmark.runtime.rounds import checkpoint
 from fewmark.steps.trees import interdependencies, mcfs
 from fewmark.steps.trees.boruta import CONFIRMED, REJECTED, UNDECIDED, decide
 from tests.support import planted, reference_set, shared

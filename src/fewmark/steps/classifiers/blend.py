@@ -3,8 +3,8 @@
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
-from fewmark.kernels.gaussian import LEADING, pooled_gaussian
-from fewmark.kernels.softmax import principal_axes, softmax
+from fewmark.kernels.linear.gaussian import LEADING, pooled_gaussian
+from fewmark.kernels.linear.softmax import principal_axes, softmax
 from fewmark.steps.classifiers.logistic import LogisticClassifier
 
 _TAIL_FREEDOM = 10

@@ -6,7 +6,7 @@ Outputs are samples × modelled classes, near +1 for a member and −1 for the r
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
-from fewmark.kernels.softmax import balanced_weights, softmax
+from fewmark.kernels.linear.softmax import balanced_weights, softmax
 from fewmark.steps.one_against_rest import class_signs
 from fewmark.steps.settings import require_choice, require_number
 

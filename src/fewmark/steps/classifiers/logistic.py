@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
-from fewmark.kernels.softmax import fit_softmax, softmax
+from fewmark.kernels.linear.softmax import fit_softmax, softmax
 from fewmark.steps.base import Classifier
 from fewmark.steps.settings import require_number
 

@@ -107,7 +107,7 @@ class SVMMember(Member):
     keeps_samples = True
 
     def fit(self, X: Floats, y: Indices, rng: np.random.Generator) -> State:
-        from fewmark.kernels.smo import solve_dual  # the other members need no numba
+        from fewmark.kernels.linear.smo import solve_dual  # the other members need no numba
 
         gram, signs, limits = _rbf(X, X), class_signs(y), np.full(len(X), 1 / self.alpha)
         duals = np.zeros(signs.shape)

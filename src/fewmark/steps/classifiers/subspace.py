@@ -12,12 +12,12 @@ from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.kernels.arithmetic import standard_scaling
 from fewmark.kernels.auc import binary_auc
+from fewmark.runtime.threads import thread_map
 from fewmark.steps.base import Classifier, as_view
 from fewmark.steps.classifiers.layers import check_layer_settings, to_probabilities
 from fewmark.steps.classifiers.members import MEMBERS, Member, State
 from fewmark.steps.one_against_rest import class_signs
 from fewmark.steps.settings import require_choice, require_number
-from fewmark.threads import thread_map
 
 FEWEST_OF_A_CLASS = 5
 MAX_MEMBER_ROWS = 20_000  # a support vector machine's kernel matrix is then 3.2 GB

@@ -7,8 +7,8 @@ import numpy as np
 from fewmark.arrays import Floats, Indices
 from fewmark.errors import FewmarkError
 from fewmark.kernels.arithmetic import ratio
-from fewmark.kernels.smo import solve_pairs
-from fewmark.kernels.softmax import softmax
+from fewmark.kernels.linear.smo import solve_pairs
+from fewmark.kernels.linear.softmax import softmax
 from fewmark.steps.base import Classifier
 from fewmark.steps.settings import require_number
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 if TYPE_CHECKING:
-    from fewmark.data.knowledge import Annotation, GeneSets
+    from fewmark.data.io.knowledge import Annotation, GeneSets
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.arithmetic import unbounded_ratio
-from fewmark.kernels.softmax import softmax
+from fewmark.kernels.linear.softmax import softmax
 from fewmark.steps.base import Classifier, StagedClassifier, as_view, best_first
 from fewmark.steps.filters.contrasts import Filter, from_moments, strongest
 from fewmark.steps.moments import Moments

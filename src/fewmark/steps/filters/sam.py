@@ -10,11 +10,11 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.arithmetic import unbounded_ratio
 from fewmark.kernels.filters import relabelled_sums
+from fewmark.runtime.threads import thread_map
 from fewmark.steps.base import best_first
 from fewmark.steps.filters.contrasts import Filter, from_moments
 from fewmark.steps.moments import Moments
 from fewmark.steps.settings import require_number
-from fewmark.threads import thread_map
 
 MOST_PERMUTATIONS = 10_000
 _FEATURES_TO_ESTIMATE_S0 = 500

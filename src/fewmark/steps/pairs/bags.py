@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
-from fewmark.kernels.forward_selection import fit_logistic, select_forward
+from fewmark.kernels.linear.forward_selection import fit_logistic, select_forward
 
 _REDRAWS = 100
 

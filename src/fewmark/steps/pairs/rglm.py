@@ -8,13 +8,13 @@ import pandas as pd
 from scipy.special import expit
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.runtime.threads import thread_map
 from fewmark.steps.base import Classifier, StagedClassifier, best_first
 from fewmark.steps.one_against_rest import as_probabilities, modelled_classes
 from fewmark.steps.pairs.bags import Bag, default_features_in_bag, draw_rows
 from fewmark.steps.pairs.features import is_binary
 from fewmark.steps.pairs.rules import pair_rules
 from fewmark.steps.settings import require_number
-from fewmark.threads import thread_map
 
 CITATION = "Song, Langfelder & Horvath 2013, BMC Bioinformatics 14:5"
 MOST_BAGS = 10_000

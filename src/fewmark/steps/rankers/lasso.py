@@ -7,12 +7,12 @@ from sklearn.linear_model import Lasso
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
-from fewmark.kernels.lasso import descend
+from fewmark.kernels.linear.lasso import descend
+from fewmark.runtime.rounds import allow_stop
+from fewmark.runtime.threads import thread_map
 from fewmark.steps.one_against_rest import class_signs, modelled_classes
 from fewmark.steps.rankers.shortlist import ShortlistRanker
-from fewmark.steps.rounds import allow_stop
 from fewmark.steps.settings import require_choice, require_number
-from fewmark.threads import thread_map
 
 
 class LassoRanker(ShortlistRanker):

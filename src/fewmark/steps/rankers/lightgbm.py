@@ -6,11 +6,11 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
+from fewmark.runtime.rounds import allow_stop
+from fewmark.runtime.threads import thread_count
 from fewmark.steps.one_against_rest import modelled_classes
 from fewmark.steps.rankers.shortlist import ShortlistRanker
-from fewmark.steps.rounds import allow_stop
 from fewmark.steps.settings import require_number
-from fewmark.threads import thread_count
 
 
 class LightGBMRanker(ShortlistRanker):

@@ -10,8 +10,8 @@ from scipy.stats import binom, false_discovery_control
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.trees.draws import shuffled_copies
+from fewmark.runtime.rounds import State, run_rounds
 from fewmark.steps.base import Selector, best_first
-from fewmark.steps.rounds import State, run_rounds
 from fewmark.steps.settings import require_choice, require_number
 from fewmark.steps.trees.cost import DRAWN_SHARE, SHUFFLING_SECONDS, tree_seconds
 from fewmark.steps.trees.engine import (

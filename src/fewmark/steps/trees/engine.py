@@ -11,9 +11,9 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import FewmarkError, some
 from fewmark.kernels.trees.growth import grow_forest
 from fewmark.kernels.trees.records import Binned, Growth, Scratch, Trees
+from fewmark.runtime.threads import thread_count, thread_map
 from fewmark.steps.settings import require_choice, require_number
 from fewmark.steps.trees.quantise import BIN_COUNTS, Quantised
-from fewmark.threads import thread_count, thread_map
 
 MAX_TREES = 1_000_000
 UNLIMITED = 2**31 - 1

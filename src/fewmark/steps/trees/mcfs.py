@@ -11,14 +11,14 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.trees.projections import SPLIT, Sampling, grow_projections
 from fewmark.kernels.trees.records import Binned, Growth, Scratch
+from fewmark.runtime.rounds import State, run_rounds
+from fewmark.runtime.threads import thread_map
 from fewmark.steps.base import Selector, best_first
-from fewmark.steps.rounds import State, run_rounds
 from fewmark.steps.settings import require_choice, require_number
 from fewmark.steps.trees.cost import tree_seconds
 from fewmark.steps.trees.engine import UNLIMITED, draw_seeds
 from fewmark.steps.trees.interdependencies import add_edges, strongest
 from fewmark.steps.trees.quantise import BIN_COUNTS, quantise
-from fewmark.threads import thread_map
 
 _MAX_DEFAULT_SIZE = 1000
 _N_EDGES = 500

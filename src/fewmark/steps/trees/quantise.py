@@ -8,7 +8,7 @@ from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.trees.bins import assign_bins, place_edges
 from fewmark.kernels.trees.records import CACHE_LINE, Binned, aligned
-from fewmark.threads import thread_map
+from fewmark.runtime.threads import thread_map
 
 BIN_COUNTS = (32, 64, 128, 256)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
-from fewmark.kernels.softmax import softmax
+from fewmark.kernels.linear.softmax import softmax
 from fewmark.steps.base import Classifier
 
 #: Above rounding error and below any real score: added toward the larger class, it settles a score of 0.

@@ -8,12 +8,12 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import FewmarkError
+from fewmark.runtime.rounds import allow_stop
+from fewmark.runtime.threads import thread_map
 from fewmark.steps.base import StagedClassifier
 from fewmark.steps.one_against_rest import class_signs, modelled_classes
-from fewmark.steps.rounds import allow_stop
 from fewmark.steps.settings import require_number
 from fewmark.steps.wrappers.combination import CombinationModels
-from fewmark.threads import thread_map
 
 MAX_GENES = 30
 MAX_VALUES = 100_000_000  # the search holds a few float64 copies of its input

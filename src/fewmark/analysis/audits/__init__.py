@@ -1,0 +1,1 @@
+"""What nested validation cannot see: repeated patients, batches and luck."""

@@ -1,0 +1,119 @@
+"""From a design and recipes to results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fewmark.analysis.audits.run import audit_findings
+from fewmark.analysis.baselines import baseline_findings
+from fewmark.analysis.comparison import candidate_findings, comparison_findings, model_file
+from fewmark.analysis.explainers import explain
+from fewmark.analysis.methods_text import methods_facts, validation_scheme
+from fewmark.analysis.missing_markers import dropout_findings
+from fewmark.analysis.panel import panel_findings, ranking_findings
+from fewmark.analysis.published_protocol import published_findings
+from fewmark.analysis.scores import score_findings
+from fewmark.data.findings import Findings
+from fewmark.data.results import MODEL, Results, plain
+from fewmark.metrics.metrics import score_all
+from fewmark.model.fingerprints import Fingerprints
+from fewmark.model.signature import Signature
+from fewmark.runtime.runner import Runner
+from fewmark.steps.explain.base import Knowledge
+from fewmark.study.design.design import Design
+from fewmark.study.search.candidates import Arm
+from fewmark.study.search.result import Outcome, name_of
+from fewmark.study.search.study import Study
+
+
+def discovery(
+    runner: Runner, design: Design, arms: Sequence[Arm], knowledge: Knowledge, about: dict[str, Any]
+) -> Results:
+    outcome = Outcome.of(design, Study(runner, design.bench, design.y, arms))
+    found = audit_findings(outcome)
+    crossed = outcome.is_cross_validated
+    found.add(
+        score_findings(outcome.headline, design.classes, design.families, design.positive, cross_validated=crossed)
+    )
+    parts = [
+        panel_findings,
+        baseline_findings,
+        dropout_findings,
+        candidate_findings,
+        comparison_findings,
+        ranking_findings,
+    ]
+    for part in [*parts, published_findings] if design.settings.published_protocol else parts:
+        found.add(part(outcome))
+    explained, explainers = explain(outcome, knowledge)
+    found.add(explained)
+    _describe_markers(found, knowledge)
+    if not outcome.signature(outcome.final.winner).can_save:
+        found.warnings.append("There is no model file: a step is not registered, or holds more than plain arrays.")
+    calibration = outcome.signature(outcome.final.winner).calibration.method
+    found.facts["calls"] |= {
+        "min_confidence": design.settings.min_confidence,
+        "calibration": calibration,
+        "priors": "equal",
+    }
+    summary = about | {
+        "data": _data_facts(design),
+        "validation": validation_scheme(outcome),
+        "warnings": found.warnings,
+    }
+    summary |= found.facts | methods_facts(outcome, explainers)
+    return Results(summary, found.tables, _models(outcome, found))
+
+
+def _data_facts(design: Design) -> dict[str, Any]:
+    cohort, training = design.cohort, design.training_cohort
+    flow = [*design.flow, {"stage": "used for training", "samples": training.shape[0]}]
+    if design.is_test.any():
+        flow.append({"stage": "kept out as the test set", "samples": design.is_test.sum()})
+    return {
+        "source": cohort.source,
+        "checksum": design.bench.cohort.checksum,
+        "n_samples": cohort.shape[0],
+        "n_training": training.shape[0],
+        "n_features": cohort.shape[1],
+        "scale": cohort.scale,
+        "label": cohort.label,
+        "classes": dict(zip(design.classes, np.bincount(design.y), strict=True)),
+        "sample_flow": flow,
+    }
+
+
+def _describe_markers(found: Findings, knowledge: Knowledge) -> None:
+    """One panel table with all that is known of each marker, and genes beside features."""
+    tables = found.tables
+    if "markers" in tables:
+        described = tables.pop("markers").drop(columns=["gene", "region"], errors="ignore")
+        tables["panel"] = tables["panel"].merge(described, on="feature", how="left")
+    for name in ("panel", "stability", "rankings", "batch_markers"):
+        if name in tables:
+            tables[name] = knowledge.with_genes(tables[name])
+
+
+def _models(outcome: Outcome, found: Findings) -> dict[str, Signature]:
+    design, winner = outcome.design, outcome.final.winner
+    stand_ins: dict[str, list[Any]] = {}
+    for row in found.tables["substitutes"].itertuples() if "substitutes" in found.tables else ():
+        stand_ins.setdefault(row.feature, []).append([row.substitute, round(float(row.r), 3)])
+    fingerprints = Fingerprints.of(design.training_cohort, outcome.signature(winner).panel)
+    about = {"scheme": validation_scheme(outcome), "n_training": len(design.training_rows)}
+    about["positive"] = None if design.positive is None else design.classes[design.positive]
+    models = {}
+    for candidate in outcome.final.picks:
+        signature, held = outcome.signature(candidate), outcome.held_out(candidate)
+        scores = {name: {"value": value} for name, value in score_all(held.y, held.probabilities).items()}
+        models[model_file(candidate)] = replace(
+            signature,
+            stand_ins={marker: stand_ins[marker] for marker in signature.panel if marker in stand_ins},
+            fingerprints=fingerprints,
+            validation=plain(about | {"candidate": name_of(candidate), "held_out": scores}),
+        )
+    chosen = models[model_file(winner)]
+    headline = plain({name: found.facts[name] for name in ("held_out", "calls")})
+    return {MODEL: replace(chosen, validation=chosen.validation | headline), **models}

@@ -1,0 +1,124 @@
+"""Saved models on an independent cohort."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewmark.analysis.scores import call_facts, score_findings
+from fewmark.arrays import Array, Indices
+from fewmark.data.cohort import Cohort
+from fewmark.data.findings import Findings
+from fewmark.errors import FewmarkError, some
+from fewmark.metrics.intervals import score_intervals
+from fewmark.model.calls import NO_CALL
+from fewmark.model.signature import Signature
+from fewmark.study.design.filters import class_code, folded
+from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
+from fewmark.study.search.held_out import HeldOut
+
+
+@dataclass(frozen=True)
+class Validation:
+    """`y` is -1 for a label that the model lacks. `seen` marks training samples, which are never scored."""
+
+    cohort: Cohort
+    y: Indices
+    seen: Array
+    units: Indices
+    min_confidence: float | None
+
+    @classmethod
+    def of(cls, signature: Signature, cohort: Cohort, group: str | None, min_confidence: float | None) -> "Validation":
+        codes = {_label_key(name): code for code, name in enumerate(signature.classes)}
+        y = np.array([codes.get(_label_key(label), -1) for label in cohort.labels])
+        if (y < 0).all():
+            raise FewmarkError(
+                f"No label in '{cohort.label}' ({some(np.unique(cohort.labels))}) is a class of the model "
+                f"({some(signature.classes)}). Rename the labels, or check --label."
+            )
+        repeats = repeat_positions(find_repeats(cohort), cohort.samples.index)
+        units = linked_groups(len(y), cohort.column(group) if group else None, repeats)
+        recognised = signature.fingerprints.recognise(cohort) if signature.fingerprints else np.zeros(len(y), bool)
+        seen = np.isin(units, units[recognised])  # a training patient's other samples are not new either
+        if (seen | (y < 0)).all():
+            raise FewmarkError(
+                f"Every sample of {cohort.source} with a known class was in the model's training data, so there is "
+                "nothing new to score. Give an independent cohort; `discover` already reported held-out scores."
+            )
+        return cls(cohort, y, seen, units, min_confidence)
+
+    def predictions(self, signature: Signature) -> tuple[pd.DataFrame, HeldOut]:
+        """Every sample's prediction, and those that count."""
+        scores = signature.score(signature.inputs_of(self.cohort))
+        table = signature.table(scores, self.cohort.samples.index, self.min_confidence)
+        table.insert(1, "fold", "external")
+        table.insert(2, "label", np.where(self.y < 0, self.cohort.labels, signature.classes[self.y]))
+        counted = ~self.seen & (self.y >= 0)
+        return table, HeldOut(self.y[counted], scores.as_scored(self.y)[counted], self.units[counted], table[counted])
+
+
+def _label_key(label: str) -> str:
+    """A spreadsheet turns the label 1 into 1.0."""
+    return folded(label).removesuffix(".0")
+
+
+def validation_findings(
+    validation: Validation, signature: Signature, others: Mapping[str, Signature], positive: str | None
+) -> Findings:
+    table, held = validation.predictions(signature)
+    code = class_code(signature.classes, positive or signature.validation.get("positive"))
+    found = score_findings(held, signature.classes, signature.families, code, cross_validated=False)
+    threshold = signature.min_confidence if validation.min_confidence is None else validation.min_confidence
+    found.facts["calls"] |= {
+        "min_confidence": threshold,
+        "calibration": signature.calibration.method,
+        "priors": "equal",
+    }
+    panel = pd.DataFrame({"rank": np.arange(1, len(signature.panel) + 1), "feature": signature.panel})
+    found.tables["panel"] = panel.assign(measured=panel["feature"].isin(validation.cohort.features))
+    found.facts |= {"panel": {"size": len(panel), "markers": signature.panel}, "model": signature.validation}
+    found.add(_set_aside(validation, signature, table))
+    if absent := (~found.tables["panel"]["measured"]).sum():
+        found.warnings.append(f"{absent} of the {len(panel)} markers are absent from this cohort.")
+    if others:
+        found.tables["candidates"] = pd.DataFrame([_side_by_side(validation, *item) for item in others.items()])
+    return found
+
+
+def _set_aside(validation: Validation, signature: Signature, table: pd.DataFrame) -> Findings:
+    found, seen, outsiders = Findings(), table[validation.seen], table[(validation.y < 0) & ~validation.seen]
+    checked = bool(len(seen) or (signature.fingerprints and signature.fingerprints.can_check(validation.cohort)))
+    found.facts["training_samples"] = {"n": len(seen), "checked": checked}
+    if len(seen):
+        found.tables["training_samples"] = seen[["sample", "label"]]
+        found.warnings.append(f"{len(seen)} samples were in the model's training data, and are left out of the score.")
+    elif not checked:
+        found.warnings.append(
+            "This file has too few features to check for training samples. Make sure that it has none."
+        )
+    if len(outsiders):
+        declined = int((outsiders["call"] == NO_CALL).sum())
+        found.tables["outsiders"] = outsiders
+        found.facts["outsiders"] = {"n": len(outsiders), "declined": declined}
+        found.warnings.append(
+            f"{len(outsiders)} samples have a label that the model lacks ({some(outsiders['label'].unique())}). "
+            f"They are not in the score; {declined} of them were rightly declined."
+        )
+    return found
+
+
+def _side_by_side(validation: Validation, name: str, signature: Signature) -> dict[str, Any]:
+    row = {"candidate": name, "size": len(signature.panel)}
+    try:
+        held = validation.predictions(signature)[1]
+    except FewmarkError as error:  # one model's markers may be absent where the others' are not
+        return row | {"problem": str(error)}
+    scores = score_intervals(held.y, held.probabilities, units=held.units, cross_validated=False)
+    calls = call_facts(held, signature.classes, signature.families)
+    row |= {metric: interval["value"] for metric, interval in scores.items()}
+    row |= {end: scores["balanced_accuracy"][end] for end in ("low", "high")}
+    row |= {key: calls[key]["value"] for key in ("call_rate", "accuracy_among_calls")}
+    return row | {"in_discovery": signature.validation.get("held_out", {}).get("balanced_accuracy", {}).get("value")}

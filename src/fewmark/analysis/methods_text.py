@@ -1,0 +1,89 @@
+"""A methods paragraph, written from what was run."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from fewmark.recipes.recipe import NamedStep, Recipe
+from fewmark.recipes.size_rule import SizeRule
+from fewmark.study.search.result import Outcome
+from fewmark.version import __version__
+
+_METRIC_NAMES = {"mcc": "MCC", "auc": "AUC", "weighted_f1": "weighted F1", "macro_f1": "macro F1"}
+
+
+def validation_scheme(outcome: Outcome) -> str:
+    design, settings = outcome.design, outcome.design.settings
+    if not outcome.is_cross_validated:
+        return f"a test set of {design.is_test.sum():,} samples, kept out of everything and scored once"
+    folds = f"nested {len(outcome.outer) // settings.repeats}-fold cross-validation"
+    scheme = f"{folds} on the folds in '{settings.fold_column}'" if settings.fold_column else f"stratified {folds}"
+    scheme += f", repeated {settings.repeats} times" if settings.repeats > 1 else ""
+    return scheme + (f", with the samples of one '{settings.group}' kept together" if settings.group else "")
+
+
+def _listed(phrases: Iterable[str], last: str = "and") -> str:
+    *others, final = dict.fromkeys(phrases)
+    return f"{'; '.join(others)}; {last} {final}" if len(others) > 1 else f" {last} ".join([*others, final])
+
+
+def _phrase(entry: NamedStep) -> str:
+    method = getattr(entry.step, "method", "")
+    text = method.format(**entry.step.get_params()) if method and isinstance(method, str) else str(entry.step)
+    citation = getattr(entry.step, "citation", "")
+    return f"{text} ({citation})" if citation else text
+
+
+def _size_sentence(rule: SizeRule, largest: int) -> str:
+    if rule.fixed:
+        return f"The panel size was fixed at {largest}."
+    if rule.min == "all":
+        return "Every feature that a ranker kept was used."
+    best = f"the best inner {_METRIC_NAMES.get(rule.metric, rule.metric.replace('_', ' '))}"
+    margin = "one standard error" if rule.tolerance == "one-se" else rule.tolerance
+    choice = (
+        f"the one with {best}" if rule.choose == "best" or not margin else f"the smallest within {margin} of {best}"
+    )
+    return f"The panel size{f', up to {largest:,},' if rule.max != 'all' else ''} was {choice}."
+
+
+def _recipe_sentences(outcome: Outcome, recipe: Recipe) -> list[str]:
+    arm = next(arm for arm in outcome.study.arms if arm.recipe is recipe)
+    fitted = outcome.final_chain((arm, arm.choice)).steps
+    applied = [entry for entry, step in zip(recipe.prepare, fitted, strict=False) if getattr(step, "active_", True)]
+    resampling = f", after {_listed(map(_phrase, recipe.samplers))} on training rows" if recipe.samplers else ""
+    return [
+        f"The recipe '{recipe.name}'{f' (after {recipe.citation})' if recipe.citation else ''} prepared the values by "
+        f"{_listed(map(_phrase, applied), 'then')}.",
+        f"Features were ranked by {_listed(map(_phrase, recipe.rankers), 'or')}.",
+        f"The classifier was {_listed(map(_phrase, recipe.classifiers), 'or')}{resampling}.",
+        _size_sentence(recipe.sizes, int(arm.grid[-1])),
+    ]
+
+
+def methods_facts(outcome: Outcome, explained: Iterable[NamedStep]) -> dict[str, Any]:
+    design, signature = outcome.design, outcome.signature(outcome.final.winner)
+    recipes = list({arm.recipe.name: arm.recipe for arm in outcome.study.arms}.values())
+    samples, features = design.training_cohort.shape
+    sentences = [
+        f"Markers were sought among {features:,} features ({design.cohort.scale} scale) in {samples:,} samples of "
+        f"{len(design.classes)} classes with fewmark {__version__} (seed {design.settings.seed}).",
+        *(sentence for recipe in recipes for sentence in _recipe_sentences(outcome, recipe)),
+        "The choice among these candidates was made on the inner folds." * (len(outcome.study.arms) > 1),
+        f"{len(design.bench.required)} markers were forced into the panel." * bool(len(design.bench.required)),
+        f"Probabilities were calibrated on inner held-out scores ({signature.calibration.method}) under equal class "
+        f"priors; a sample was declined below a confidence of {signature.min_confidence:g}, when unlike its predicted "
+        "class on the panel, or with under half of the markers measured.",
+        f"Performance was estimated by {validation_scheme(outcome)}; every step above saw training rows only.",
+        f"The final model, with {len(signature.panel)} markers, was fitted on all {samples:,} training samples.",
+    ]
+    if explained := list(explained):
+        sentences.append(f"It was described by {_listed(map(_phrase, explained))}.")
+    entries = [
+        entry
+        for recipe in recipes
+        for entry in (*recipe.prepare, *recipe.samplers, *recipe.rankers, *recipe.classifiers)
+    ]
+    citations = [recipe.citation for recipe in recipes] + [
+        getattr(entry.step, "citation", "") for entry in (*entries, *explained)
+    ]
+    return {"methods": " ".join(filter(None, sentences)), "citations": list(dict.fromkeys(filter(None, citations)))}

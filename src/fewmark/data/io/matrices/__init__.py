@@ -1,0 +1,1 @@
+"""Omics matrices, in each layout that they come in."""

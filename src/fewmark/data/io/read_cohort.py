@@ -1,0 +1,235 @@
+"""From a matrix and a sample sheet, as the user has them, to a `Cohort`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+
+from fewmark.data.cohort import Cohort
+from fewmark.data.io.knowledge.annotation import Annotation, read_annotation
+from fewmark.data.io.knowledge.id_lists import read_ids
+from fewmark.data.io.matrices.features import find_features, unwanted_probes, without_design_suffix
+from fewmark.data.io.matrices.matrices import Matrix, Values, open_matrix, orient, stack
+from fewmark.data.io.matrices.memory import check_fits
+from fewmark.data.io.sheets.join import Match, join
+from fewmark.data.io.sheets.labels import blank_missing, find_column, no_such_label, tidy_labels
+from fewmark.data.io.sheets.sheets import Sheet, SheetSource, read_sheet
+from fewmark.data.io.text.cells import plain
+from fewmark.data.io.text.columns import PATIENT, Hints
+from fewmark.data.io.text.files import PathLike, cell_text
+from fewmark.data.scales import SCALES, Scale, guess_scale
+from fewmark.errors import FewmarkError, counted, some, suggest
+
+MatrixSource: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
+
+
+def read_cohort(
+    matrix: MatrixSource,
+    samples: SheetSource | None = None,
+    label: str | None = None,
+    *,
+    scale: Scale | None = None,
+    features: PathLike | Iterable[str] | None = None,
+    annotation: Annotation | PathLike | None = None,
+    samples_in_rows: bool | None = None,
+    id_column: str | None = None,
+    sheet_columns: Iterable[str | None] = (),
+    known_features: Iterable[str] | None = None,
+    keep_control_probes: bool = False,
+    keep_sex_probes: bool = False,
+    max_detection_p: float | None = None,
+    quantity: str | None = None,
+    cache: bool = True,
+) -> Cohort:
+    """Read a matrix and join it to its sample sheet by id. `Cohort.notes` says what was done.
+
+    Parameters
+    ----------
+    matrix : a file, a DataFrame, or a list of them with different samples, which are stacked on their shared features.
+    samples : the sheet, as a file, several files or a DataFrame; None if it is inside the matrix, or not needed.
+    label : the sheet's column of classes. Samples without a class are set aside.
+    scale : "beta", "log", "linear" or "counts"; judged from the values by default.
+    features : ids, or a file of ids, to which the cohort is restricted.
+    annotation : shows which methylation probes lie on the sex chromosomes.
+    samples_in_rows : by default the format and the ids decide.
+    id_column : the sheet's column of sample ids; by default the one that matches the matrix best.
+    sheet_columns : columns inside the matrix that describe samples although they hold numbers, such as a batch.
+    known_features : a model's features. They show which way round the matrix lies, and are never dropped.
+    keep_control_probes, keep_sex_probes : keep the methylation probes that are dropped by default.
+    max_detection_p : make a value missing where its detection p-value is larger than this.
+    quantity : the quantity to use from a two-row header.
+    cache : whether a large text file may be taken from, and kept in, the parse cache.
+    """
+    _check_options(scale, max_detection_p)
+    label = None if label is None else cell_text(label)
+    named = frozenset(plain(name) for name in (label, *sheet_columns) if name)
+    known = frozenset(() if known_features is None else map(str, known_features))
+    hints = Hints(named, known, quantity, max_detection_p, cache)
+    wanted = (
+        None if features is None else list(without_design_suffix(pd.Index(read_ids(features), dtype=object)).unique())
+    )
+    if annotation is not None and not isinstance(annotation, Annotation):
+        annotation = read_annotation(annotation)
+    matrices, sheet = open_matrices(matrix, samples, samples_in_rows, id_column, hints)
+    cohort = assemble(matrices, describe_samples(matrices, sheet, id_column, label, hints), hints, scale)
+    cohort = drop_probes(cohort, annotation, known, not keep_control_probes, not keep_sex_probes)
+    return cohort if wanted is None else _restrict(cohort, wanted, known)
+
+
+def _check_options(scale: Scale | None, max_detection_p: float | None) -> None:
+    if scale is not None and scale not in SCALES:
+        raise FewmarkError(f"There is no scale '{scale}'. {suggest(str(scale), SCALES)}")
+    if max_detection_p is not None and not 0 < max_detection_p < 1:
+        raise FewmarkError(f"The largest detection p-value must lie between 0 and 1, not {max_detection_p}.")
+
+
+def open_matrices(
+    matrix: MatrixSource, samples: SheetSource | None, samples_in_rows: bool | None, id_column: str | None, hints: Hints
+) -> tuple[list[Matrix], Sheet | None]:
+    sources = list(matrix) if isinstance(matrix, list | tuple) else [matrix]
+    if not sources:
+        raise FewmarkError("The list of matrices is empty.")
+    sheet = None if samples is None or any(_same(samples, source) for source in sources) else read_sheet(samples)
+    # Where the sheet has the column "MGMT", the MGMT in the matrix is more likely the gene.
+    inside = hints.sheet_columns - set(map(plain, [] if sheet is None else sheet.frame.columns))
+    grids = [open_matrix(source, replace(hints, sheet_columns=inside)) for source in sources]
+    ways = [orient(grid, sheet, id_column, hints) if samples_in_rows is None else samples_in_rows for grid in grids]
+    return [Matrix(grid, way) for grid, way in zip(grids, ways, strict=True)], sheet
+
+
+def _same(samples: object, matrix: object) -> bool:
+    if isinstance(samples, str | Path) and isinstance(matrix, str | Path):
+        return Path(samples).resolve() == Path(matrix).resolve()
+    return samples is matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """`frame` describes those of the matrices' `ids` that the sheet lists; it has None where a cell is blank."""
+
+    ids: pd.Index
+    frame: pd.DataFrame
+    label: str | None
+    match: Match | None
+    notes: list[str]
+
+
+def describe_samples(
+    matrices: list[Matrix], sheet: Sheet | None, id_column: str | None, label: str | None, hints: Hints
+) -> Samples:
+    """Join and check the sheet. With samples in columns this comes before the long read, so mistakes show at once."""
+    source, frame, match = _source(matrices), _own_sheets(matrices, hints), None
+    notes: list[str] = []
+    ids = frame.index
+    if sheet is not None:
+        for matrix in matrices:
+            matrix.refuse_text_samples(sheet)
+            if not matrix.grid.has_row_ids and sheet.format != "CLS":
+                raise FewmarkError(f"{matrix.grid.source} has no column of ids to match with {sheet.source}. Add one.")
+        joined, match, notes = join(ids, source, sheet, id_column, label)
+        frame = joined.join(frame.drop(columns=joined.columns, errors="ignore"))
+        notes = [*sheet.notes, *notes]
+    frame = _with_tcga_patients(frame, notes)
+    column = None if label is None else find_column(label, frame.columns)
+    if label is not None and column is None:
+        raise no_such_label(label, list(frame.columns), source if sheet is None else sheet.source)
+    cells = {name: blank_missing(frame[name]) for name in frame}
+    if column is not None:
+        cells[column], said = tidy_labels(frame[column])
+        notes += said
+        if cells[column].isna().all():
+            raise FewmarkError(
+                f"No sample of {source} has a label in the column '{column}'. Name another with --label."
+            )
+    frame = pd.DataFrame(cells, frame.index, dtype=object).rename_axis("sample")
+    return Samples(
+        ids, frame.rename(columns={"sample": "sample (sheet)"} if column != "sample" else {}), column, match, notes
+    )
+
+
+def _with_tcga_patients(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """A barcode starts with its patient, which the folds need where a patient has several samples."""
+    if not all(name.startswith("TCGA") for name in frame.index) or any(PATIENT.fullmatch(plain(c)) for c in frame):
+        return frame
+    patients = frame.index.str[:12]
+    if patients.is_unique:
+        return frame
+    notes.append("Some patients have several samples. Added the column 'patient' from the barcodes, for --group.")
+    return frame.assign(patient=patients)
+
+
+def _source(matrices: list[Matrix]) -> str:
+    return some((matrix.grid.source for matrix in matrices), 3)
+
+
+def _own_sheets(matrices: list[Matrix], hints: Hints) -> pd.DataFrame:
+    """What the matrices say about their samples, and of several, which matrix each sample is from."""
+    sheets = [matrix.own_sheet() for matrix in matrices]
+    if len(sheets) == 1:
+        return sheets[0]
+    names = [matrix.grid.source for matrix in matrices]
+    if len(set(names)) < len(names):
+        names = [f"{name} {number}" for number, name in enumerate(names, 1)]
+    frame = pd.concat([sheet.assign(matrix=name) for sheet, name in zip(sheets, names, strict=True)])
+    if frame.index.has_duplicates:
+        repeated = some(frame.index[frame.index.duplicated()].unique())
+        raise FewmarkError(f"These samples are in more than one of {_source(matrices)}: {repeated}. Keep each in one.")
+    return frame.where(frame.notna(), "")
+
+
+def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: Scale | None) -> Cohort:
+    """Read the values. Samples and features that are set aside stay in the array, outside the cohort's view of it."""
+    source = _source(matrices)
+    values = matrices[0].read(hints) if len(matrices) == 1 else _read_several(matrices, hints, scale)
+    frame = samples.frame if samples.label is None else samples.frame[samples.frame[samples.label].notna()]
+    rows, notes = samples.ids.get_indexer(frame.index), values.notes + samples.notes
+    features, renamed = find_features(values.features, hints.known_features)
+    if features.empty:
+        raise FewmarkError(f"{source} has no feature with an id. Put the ids in its first column.")
+    values.array.flags.writeable = False
+    pa.default_memory_pool().release_unused()  # the study needs the room that parsing took
+    cohort = Cohort(
+        values.array, rows, values.columns, features, frame, "log", samples.label, source, (*notes, *renamed)
+    )
+    return cohort.on_scale(scale).judged()
+
+
+def _read_several(matrices: list[Matrix], hints: Hints, scale: Scale | None) -> Values:
+    sources = [matrix.grid.source for matrix in matrices]
+    n_samples = sum(len(matrix.sample_ids()) for matrix in matrices)
+    check_fits(_source(matrices), len(matrices[0].feature_ids()), n_samples, copies=2)
+    parts = [matrix.read(hints) for matrix in matrices]
+    scales = [guess_scale(part.array) for part in parts]
+    if scale is None and len(set(scales)) > 1:
+        found = some(f"{name} is {guessed}" for name, guessed in zip(sources, scales, strict=True))
+        raise FewmarkError(f"The matrices seem to be on different scales: {found}. Convert them, or state --scale.")
+    return stack(parts, sources)
+
+
+def drop_probes(
+    cohort: Cohort, annotation: Annotation | None, known: frozenset[str], controls: bool, sex: bool
+) -> Cohort:
+    chromosome = None if annotation is None else annotation.chromosome
+    for what, unwanted in unwanted_probes(cohort.features, chromosome, controls, sex).items():
+        dropped = cohort.features.isin(unwanted) & ~cohort.features.isin(known)
+        if dropped.all():
+            raise FewmarkError(f"Every feature of {cohort.source} is a {what}. Keep them with --keep-sex-probes.")
+        if dropped.any():
+            note = f"Dropped {counted(int(dropped.sum()), what)}: {some(cohort.features[dropped], 3)}."
+            cohort = cohort.subset(columns=~dropped, note=note)
+    return cohort
+
+
+def _restrict(cohort: Cohort, wanted: list[str], known: frozenset[str]) -> Cohort:
+    spelt, notes = find_features(cohort.features, frozenset(wanted))
+    listed = spelt.isin(wanted)
+    if not listed.any():
+        raise FewmarkError(
+            f"None of the listed features ({some(wanted, 3)}) is in {cohort.source}, whose features are "
+            f"{some(cohort.features, 3)}. List ids of the same kind."
+        )
+    note = f"Kept the {listed.sum():,} of {counted(len(listed), 'feature')} that are among the {len(wanted):,} listed."
+    return replace(cohort, notes=(*cohort.notes, *notes)).subset(columns=listed | spelt.isin(known), note=note)

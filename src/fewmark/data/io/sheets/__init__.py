@@ -1,0 +1,1 @@
+"""Sample sheets, their labels, and how they match a matrix."""

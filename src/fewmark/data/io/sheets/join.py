@@ -1,0 +1,240 @@
+"""Which row of the sheet belongs to which sample of the matrix."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from fewmark.data.io.matrices.features import r_name
+from fewmark.data.io.sheets.sheets import Sheet
+from fewmark.data.io.text.cells import plain
+from fewmark.data.io.text.columns import PATIENT, SAMPLE_ID
+from fewmark.errors import FewmarkError, counted, some, suggest
+
+_TCGA = re.compile(r"(?i)TCGA[-._]\w\w[-._]\w{4}")
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+
+
+@dataclass
+class Match:
+    """How the matrix's ids meet one column of the sheet.
+
+    Attributes
+    ----------
+    partners : the sheet's id for each matrix id that has one.
+    repairs : the matrix ids that each repair matched.
+    unclear : matrix ids that a repair would match, but not one to one.
+    """
+
+    column: str
+    cells: list[str]
+    partners: dict[str, str]
+    repairs: dict[str, list[str]] = field(default_factory=dict)
+    unclear: list[str] = field(default_factory=list)
+
+    @property
+    def n_exact(self) -> int:
+        return len(self.partners) - sum(map(len, self.repairs.values()))
+
+    def rows(self) -> dict[str, list[int]]:
+        """The sheet's rows for each matched id."""
+        found: dict[str, list[int]] = {}
+        for row, cell in enumerate(self.cells):
+            found.setdefault(cell, []).append(row)
+        return {sample: found[partner] for sample, partner in self.partners.items()}
+
+
+def _folded(name: str) -> str:
+    return r_name("".join(unicodedata.normalize("NFKC", name).split("\u200b"))).casefold()
+
+
+def _loose(name: str) -> str:
+    """Also without a raw file's extension, and without the zeros that a spreadsheet drops from a number."""
+    name = re.sub(r"(?i)(\.cel|\.bam|_(grn|red)\.idat)(\.gz)?$", "", name)
+    name = re.sub(r"^X?0*(\d+)(\.0)?$", r"\1", name)
+    return re.sub(r"[._]+", ".", _folded(name))
+
+
+def _repairs(ids: Sequence[str], cells: Sequence[str]) -> Iterator[tuple[str, Callable[[str], str]]]:
+    yield "R's renaming (X in front, dots for dashes and spaces)", r_name
+    yield "letter case", _folded
+    yield "separators, leading zeros and file extensions", _loose
+    lengths = [max((len(name) for name in side if _TCGA.match(name)), default=0) for side in (ids, cells)]
+    for length in sorted({min(lengths), min(*lengths, 15)} - {0}, reverse=True):
+        yield f"TCGA barcodes past {length} characters", _barcode_cutter(length)
+
+
+def _barcode_cutter(length: int) -> Callable[[str], str]:
+    return lambda name: re.sub("[._]", "-", name[:length]).upper() if _TCGA.match(name) else name
+
+
+def match_column(ids: Sequence[str], column: str, cells: list[str], repair: bool = True) -> Match:
+    """Exact matches first; then each repair, applied to both sides, where it pairs ids one to one."""
+    offered = set(cells) - {""}
+    match = Match(column, cells, {name: name for name in ids if name in offered})
+    for description, key in _repairs(ids, cells) if repair else ():
+        if len(match.partners) in (len(ids), len(offered)):
+            break
+        theirs = {name: key(name) for name in offered}
+        ours = {name: key(name) for name in ids}
+        n_ours, n_theirs, taken = Counter(ours.values()), Counter(theirs.values()), set(match.partners.values())
+        free = {repaired: name for name, repaired in theirs.items() if name not in taken}
+        for name, repaired in ours.items():
+            if name in match.partners or repaired not in free:
+                continue
+            if n_ours[repaired] == n_theirs[repaired] == 1:
+                match.partners[name] = free[repaired]
+                match.repairs.setdefault(description, []).append(name)
+            elif name not in match.unclear:
+                match.unclear.append(name)
+    return match
+
+
+def best_matches(ids: Sequence[str], sheet: Sheet, id_column: str | None, not_ids: Collection[str]) -> list[Match]:
+    """The columns that match the most ids, likeliest first. Columns that match few by chance do not count."""
+    columns = {name: cells.tolist() for name, cells in (dict(sheet.frame.items()) | sheet.aliases()).items()}
+    if id_column is not None:
+        named = [name for name in columns if name == id_column] or [n for n in columns if plain(n) == plain(id_column)]
+        if not named:
+            raise FewmarkError(f"{sheet.source} has no id column '{id_column}'. {suggest(id_column, columns)}")
+        return [match_column(ids, named[0], columns[named[0]])]
+    usual = sheet.id_column
+    likely = {
+        name: cells
+        for name, cells in columns.items()
+        if name == usual or (plain(name) not in not_ids and _could_be_ids(cells))
+    }
+    matches = [match_column(ids, name, cells, repair=False) for name, cells in likely.items()]
+    complete = [match for match in matches if len(match.partners) == len(ids)]
+    if all(sheet.is_row_numbers(match.column) for match in complete):
+        matches = [match_column(ids, name, cells) for name, cells in likely.items()]
+    enough = min(len(ids), len(sheet.frame)) / 2
+    matches = [
+        m for m in matches if m.column == usual or len(m.partners) >= enough or not "".join(m.partners).isdigit()
+    ]
+    # Row numbers match numeric ids by accident, so they count only where the sheet has no better ids.
+    usual_fits = any(match.partners for match in matches if match.column == usual)
+    has_own_ids = usual is not None and plain(usual) not in not_ids and sheet.frame[usual].is_unique
+    if list(ids) == [str(row) for row in range(len(ids))]:  # a data frame's default index is row numbers itself
+        usual_fits = usual_fits and bool(SAMPLE_ID.fullmatch(plain(str(usual))))
+    matches = [
+        match
+        for match in matches
+        if match.column == usual
+        or not sheet.is_row_numbers(match.column)
+        or not (usual_fits or (has_own_ids and match.n_exact < len(ids)))
+    ]
+    most = max((len(match.partners), len(match.unclear)) for match in matches)
+    best = [match for match in matches if (len(match.partners), len(match.unclear)) == most]
+    return sorted(best, key=lambda match: (match.column != usual, -match.n_exact))
+
+
+def _could_be_ids(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return 3 * len(set(filled)) >= len(filled) > 0
+
+
+def join(
+    ids: pd.Index, source: str, sheet: Sheet, id_column: str | None, label: str | None
+) -> tuple[pd.DataFrame, Match | None, list[str]]:
+    """The sheet's row for each of the matrix's samples that has one, indexed by the matrix's id, and notes."""
+    if sheet.format == "CLS":
+        return _by_position(ids, source, sheet, label)
+    match = _only_match(best_matches(list(ids), sheet, id_column, [plain(label)] if label else []), sheet)
+    if not match.partners:
+        raise _no_match(ids, source, sheet, match)
+    rows = match.rows()
+    frame = _merge_repeats(sheet, match, rows, label).set_axis(pd.Index(list(rows), dtype=object))
+    frame = frame.loc[ids[ids.isin(rows)]]
+    if match.n_exact == len(rows) and not PATIENT.fullmatch(plain(match.column)) and match.column != label:
+        frame = frame.drop(columns=match.column, errors="ignore")
+    frame = frame.drop(
+        columns=[name for name in ("index", "column 1") if name != label and sheet.is_row_numbers(name)],
+        errors="ignore",
+    )
+    return frame, match, _join_notes(ids, source, sheet, match, rows)
+
+
+def _by_position(ids: pd.Index, source: str, sheet: Sheet, label: str | None) -> tuple[pd.DataFrame, None, list[str]]:
+    if len(ids) != len(sheet.frame):
+        raise FewmarkError(
+            f"{sheet.source} has {len(sheet.frame):,} labels and no ids, but {source} has {len(ids):,} samples. "
+            "A CLS file fits only the matrix that it was made for."
+        )
+    note = f"{sheet.source} has no ids, so its {len(ids):,} labels were given to the samples of {source} in order."
+    return sheet.frame.set_axis(ids).set_axis([label or "label"], axis=1), None, [note]
+
+
+def _only_match(matches: list[Match], sheet: Sheet) -> Match:
+    """The best match, unless another column fits as well and pairs the samples differently."""
+    single = [match for match in matches if all(len(rows) == 1 for rows in match.rows().values())] or matches
+    first = single[0]
+    rivals = [match.column for match in single[1:] if match.rows() != first.rows() and match.n_exact >= first.n_exact]
+    if rivals and not (
+        SAMPLE_ID.fullmatch(plain(first.column)) and not any(SAMPLE_ID.fullmatch(plain(r)) for r in rivals)
+    ):
+        raise FewmarkError(
+            f"The columns {some([first.column, *rivals])} of {sheet.source} each match the matrix's sample ids, but "
+            "pair them differently. Name the right one with --id-column."
+        )
+    return first
+
+
+def _no_match(ids: pd.Index, source: str, sheet: Sheet, match: Match) -> FewmarkError:
+    start = f"No sample of {source} ({some(ids, 3)}) matches {sheet.source}"
+    for name in filter(None, (sheet.chip_column, match.column)):
+        if name in sheet.frame and (rounded := next(filter(_ROUNDED.fullmatch, sheet.frame[name]), None)):
+            return FewmarkError(
+                f"{start}: a spreadsheet has rounded the barcodes in its column {name} (to {rounded}). "
+                "Take the original sheet, and import that column as text."
+            )
+    if match.unclear:
+        return FewmarkError(
+            f"{start} one to one: {some(match.unclear)} share their shortened ids in the column {match.column}. "
+            "Give a sheet with a row for each sample, under the matrix's ids."
+        )
+    return FewmarkError(
+        f"{start}, in any column (its column '{match.column}' has {some(match.cells, 3)}). "
+        "Check that the two files belong together, and that the sheet has a column with the matrix's sample ids."
+    )
+
+
+def _merge_repeats(sheet: Sheet, match: Match, rows: dict[str, list[int]], label: str | None) -> pd.DataFrame:
+    """A row for each id. SDRF has one for each dye or file: a cell on which they disagree becomes blank."""
+    frame = sheet.frame.iloc[[found[0] for found in rows.values()]].copy()
+    repeated = {sample: found for sample, found in rows.items() if len(found) > 1}
+    if repeated and sheet.format != "SDRF":
+        raise FewmarkError(
+            f"{sheet.source} has more than one row for {some(match.partners[sample] for sample in repeated)} in its "
+            f"column '{match.column}'. Keep one row for each sample."
+        )
+    for sample, found in repeated.items():
+        differing = [name for name, cells in sheet.frame.iloc[found].items() if cells.nunique() > 1]
+        if label and plain(label) in map(plain, differing):
+            raise FewmarkError(
+                f"The rows of {sample} in {sheet.source} disagree on '{label}'. Delete any row of a reference."
+            )
+        frame.loc[found[0], differing] = ""
+    return frame
+
+
+def _join_notes(ids: pd.Index, source: str, sheet: Sheet, match: Match, rows: dict[str, list[int]]) -> list[str]:
+    notes = [f"Matched {len(rows):,} of {counted(len(ids), 'sample')} to {sheet.source}, by {match.column}."]
+    for description, repaired in match.repairs.items():
+        example = f"{repaired[0]} is {match.partners[repaired[0]]}"
+        notes.append(f"{len(repaired):,} of them matched only after allowing for {description}: {example}.")
+    if normals := [name for name in rows if re.match(r"(?i)TCGA.{8}.1\d", name) and len(match.partners[name]) == 12]:
+        notes.append(f"These are normal tissue, but carry their patient's row of the sheet: {some(normals)}.")
+    if merged := sum(len(found) > 1 for found in rows.values()):
+        notes.append(f"Merged the repeated rows of {counted(merged, 'sample')}.")
+    if unclear := [name for name in match.unclear if name not in rows]:
+        notes.append(f"Set aside {counted(len(unclear), 'sample')} that would not match one to one: {some(unclear)}.")
+    if absent := list(ids[~ids.isin(rows) & ~ids.isin(unclear)]):
+        notes.append(f"Set aside {counted(len(absent), 'sample')} not in {sheet.source}: {some(absent)}.")
+    used = set(match.partners.values())
+    if unused := [cell or "(no id)" for cell in match.cells if cell not in used]:
+        notes.append(f"No values in {source} for {counted(len(unused), 'row')} of {sheet.source}: {some(unused)}.")
+    return notes

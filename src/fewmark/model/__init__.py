@@ -1,0 +1,1 @@
+"""All that a prediction needs. Nothing here imports the search."""

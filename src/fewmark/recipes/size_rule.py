@@ -1,0 +1,86 @@
+"""Which panel sizes to try, and the choice among them."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from fewmark.arrays import Floats, Indices
+from fewmark.metrics.metrics import METRICS
+from fewmark.model.calibration import fit_temperature, temper
+
+Choice = Literal["compact", "best"]
+CHOICES: tuple[Choice, ...] = ("compact", "best")
+_DECADE = np.array([10, 12, 15, 20, 25, 30, 40, 50, 60, 80])
+_REFINED_SIZES = 4
+_NEGLIGIBLE = 0.01  # near a perfect score a gain can be steady, and still not worth a marker
+
+
+class SizeRule(BaseModel):
+    """A recipe's `[sizes]` table. Sizes count markers, so a pair of features counts two.
+
+    The *best* size has the best inner `metric`; the *compact* one is the smallest within `tolerance` of that.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    metric: Literal["log_loss", "balanced_accuracy", "accuracy", "macro_f1", "weighted_f1", "mcc", "auc"] = "log_loss"
+    tolerance: Annotated[float, Field(ge=0)] | Literal["one-se"] = "one-se"
+    choose: Choice = "compact"
+    min: PositiveInt | Literal["all"] = 1
+    max: PositiveInt | Literal["auto", "all"] = "auto"
+    step: PositiveInt | None = None
+    fixed: bool = False
+
+    def bounded(self, n_features: int, n_classes: int) -> tuple[int, int]:
+        """The smallest and largest size for a cohort."""
+        named = {"auto": max(50, 3 * n_classes), "all": n_features}
+        largest = min(named[self.max] if isinstance(self.max, str) else self.max, n_features)
+        return (n_features, n_features) if self.min == "all" else (min(self.min, largest), largest)
+
+    def grid(self, smallest: int, largest: int) -> Indices:
+        """Every `step`-th size, or about ten sizes for each factor of ten."""
+        if self.step:
+            sizes = np.arange(self.step, largest, self.step)
+        else:
+            sizes = np.r_[1:7, 8, np.outer(10 ** np.arange(6), _DECADE).ravel()]
+            sizes = np.r_[smallest, sizes]
+        return np.unique(np.r_[sizes[(sizes >= smallest) & (sizes < largest)], largest]).astype(np.int64)
+
+    def between(self, grid: Indices, chosen: int) -> Indices:
+        """A few more sizes in the gap below a chosen one, where a smaller panel may do as well."""
+        if self.step or self.fixed or chosen <= grid[0]:
+            return np.empty(0, np.int64)
+        below = grid[grid < chosen][-1]
+        return np.setdiff1d(np.linspace(below, chosen, _REFINED_SIZES + 2).round().astype(np.int64), grid)
+
+    def judge(self, y: Indices, probabilities: Floats, n_samples: int) -> "Judged":
+        """One size's inner scores. With repeats, `y` is longer than `n_samples`."""
+        if self.metric == "log_loss":  # of calibrated scores, or a classifier's overconfidence would pick the size
+            tempered = temper(probabilities, fit_temperature(probabilities, y, n_samples, _steady_weights(y)))
+            losses = -np.log(tempered[np.arange(len(y)), y] + 1 / (n_samples + 2) / tempered.shape[1], dtype=np.float64)
+            return Judged(-float(np.average(losses, weights=_steady_weights(y))), losses)
+        merit = METRICS[self.metric](y, probabilities)
+        return Judged(-np.inf if np.isnan(merit) else merit, (probabilities.argmax(axis=1) != y).astype(float))
+
+    def is_near(self, size: "Judged", best: "Judged", y: Indices, n_samples: int) -> bool:
+        """Whether a size is within tolerance of the best. The standard error is that of their paired difference."""
+        slack = self.tolerance
+        if isinstance(slack, str):
+            gaps = size.losses - best.losses
+            slack = float(np.sqrt(np.mean((_steady_weights(y) * (gaps - gaps.mean())) ** 2) / n_samples))
+            slack = max(slack, _NEGLIGIBLE)
+        return size.merit >= best.merit - slack - 1e-12
+
+
+def _steady_weights(y: Indices) -> Floats:
+    """Nearly class-balanced, with mean 1. In full balance one sample of a tiny class could decide the size."""
+    weights = 1 / (np.bincount(y)[y] + 10)
+    return weights / weights.mean()
+
+
+class Judged(NamedTuple):
+    """The metric, signed so that higher is better, and each sample's loss."""
+
+    merit: float
+    losses: Floats

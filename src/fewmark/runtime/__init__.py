@@ -1,0 +1,1 @@
+"""Running tasks on threads or a cluster, and keeping their results."""

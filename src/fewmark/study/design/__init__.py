@@ -1,0 +1,1 @@
+"""Which samples a study uses, and how they are split."""

@@ -1,0 +1,207 @@
+"""A study's layout, checked before any long work: samples, classes, groups and folds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fewmark.arrays import Array, Indices
+from fewmark.data.cohort import Cohort
+from fewmark.data.io.knowledge import read_ids
+from fewmark.errors import FewmarkError, some
+from fewmark.model.calls import NO_CALL
+from fewmark.runtime.keys import derived_seed
+from fewmark.study.design.filters import class_code, feature_positions, matching, where
+from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
+from fewmark.study.design.settings import SMALLEST_CLASS, Settings
+from fewmark.study.design.splits import Bench, Nest, Splitter
+
+MOST_CLASSES = 500
+FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`cohort` is sorted by sample id, so that the order of a file changes nothing.
+
+    `is_test` marks the rows of --test; `repeats` lists the pairs of samples that look like one patient's.
+    """
+
+    cohort: Cohort
+    settings: Settings
+    classes: Array
+    y: Indices
+    families: Array | None
+    positive: int | None
+    is_test: Array
+    groups: Indices
+    repeats: pd.DataFrame
+    bench: Bench
+    flow: list[dict[str, object]]
+
+    @cached_property
+    def training_rows(self) -> Indices:
+        return np.flatnonzero(~self.is_test)
+
+    @cached_property
+    def training_cohort(self) -> Cohort:
+        return self.cohort.subset(self.training_rows)
+
+    @property
+    def splitter(self) -> Splitter:
+        return Splitter(self.bench, self.y, self.groups, self.settings.seed)
+
+    def nests(self) -> tuple[list[Nest], Nest]:
+        """The nests whose held-out rows give the headline score, and the nest of the saved model."""
+        splitter, settings = self.splitter, self.settings
+        if self.is_test.any():
+            nest = splitter.nest(self.training_rows, np.flatnonzero(self.is_test), "test")
+            return [nest], nest
+        if settings.fold_column:
+            names, folds = np.unique(self.cohort.column(settings.fold_column).to_numpy(str), return_inverse=True)
+            nests = splitter.cross_validation(folds, names.tolist())
+        else:
+            count, nests = settings.folds or FOLDS, []
+            for repeat in range(1, settings.repeats + 1):
+                drawn = splitter.folds(self.training_rows, count, derived_seed(settings.seed, "folds", repeat))
+                nests += splitter.cross_validation(drawn, [str(fold + 1) for fold in range(count)], repeat)
+        return nests, splitter.final(nests)
+
+
+def lay_out(cohort: Cohort, settings: Settings) -> Design:
+    flow: list[dict[str, object]] = [{"stage": "in the matrix, with a label", "samples": cohort.shape[0]}]
+
+    def reach(stage: str, narrowed: Cohort) -> Cohort:
+        if narrowed.shape[0] != flow[-1]["samples"]:
+            flow.append({"stage": stage, "samples": narrowed.shape[0]})
+        return narrowed
+
+    for column in filter(None, (settings.group, settings.batch, settings.family, settings.fold_column)):
+        cohort.column(column)
+    cohort = cohort.subset(np.argsort(cohort.samples.index.to_numpy(str), kind="stable"))
+    cohort = reach("meeting --where", where(_without_excluded(cohort, settings), settings.where))
+    cohort = reach("in classes large enough", _with_large_classes(cohort, settings))
+    _check_declared_groups(cohort, settings)
+    families = _families(cohort, settings.family)
+    positive = class_code(np.unique(cohort.labels), settings.positive)
+    required = _required(cohort, settings)
+    repeats = find_repeats(cohort)
+    cohort = reach("after leaving out test samples seen in training", _without_seen_tests(cohort, settings, repeats))
+    classes, y = np.unique(cohort.labels, return_inverse=True)
+    is_test, ids = _test_mask(cohort, settings), cohort.samples.index
+    cohort = cohort.judged(np.flatnonzero(~is_test))
+    if cohort.scale == "counts" and (cohort.view().take(np.arange(min(cohort.shape[1], 500))) < 0).mean() > 0.01:
+        raise FewmarkError(f"{cohort.source} has negative values, so it does not hold counts. Check --scale.")
+    pairs = find_repeats(cohort.subset(~is_test)) if is_test.any() else repeats  # test rows must not shape the folds
+    groups = linked_groups(len(y), _declared(cohort, settings), repeat_positions(pairs, ids))
+    _check_folds(cohort, settings, groups)
+    bench = Bench.of(cohort, len(classes), required)
+    return Design(cohort, settings, classes, y, families, positive, is_test, groups, repeats, bench, flow)
+
+
+def _declared(cohort: Cohort, settings: Settings) -> Indices:
+    return linked_groups(cohort.shape[0], cohort.column(settings.group) if settings.group else None)
+
+
+def _test_mask(cohort: Cohort, settings: Settings) -> Array:
+    is_test = matching(cohort, settings.test, "--test") if settings.test else np.zeros(cohort.shape[0], bool)
+    if is_test.all():
+        raise FewmarkError(f"--test takes every sample of {cohort.source}, and leaves none to train on.")
+    return is_test
+
+
+def _without_excluded(cohort: Cohort, settings: Settings) -> Cohort:
+    if settings.exclude is None:
+        return cohort
+    ids = read_ids(settings.exclude)
+    excluded = feature_positions(cohort, ids, "--exclude", all_needed=False)
+    if len(excluded) == cohort.shape[1]:
+        raise FewmarkError(f"--exclude names every feature of {cohort.source}. Leave some.")
+    note = f"--exclude removed {len(excluded):,} features, of {len(ids):,} listed."
+    return cohort.subset(columns=np.delete(np.arange(cohort.shape[1]), excluded), note=note)
+
+
+def _required(cohort: Cohort, settings: Settings) -> Indices | None:
+    if settings.include is None:
+        return None
+    return feature_positions(cohort, read_ids(settings.include), "--include", all_needed=True)
+
+
+def _with_large_classes(cohort: Cohort, settings: Settings) -> Cohort:
+    labels, training = pd.Series(cohort.labels), ~_test_mask(cohort, settings)
+    if labels.nunique() > MOST_CLASSES or (len(labels) > 20 and labels.nunique() > len(labels) * 0.6):
+        raise FewmarkError(
+            f"The column '{cohort.label}' has {labels.nunique():,} different values in {len(labels):,} samples, so it "
+            f"does not look like classes (at most {MOST_CLASSES}). `fewmark inspect` lists the columns that could be."
+        )
+    sizes = pd.Series(_declared(cohort, settings)).where(training).groupby(labels).nunique()
+    least, unit = settings.min_class_size or SMALLEST_CLASS, "groups" if settings.group else "training samples"
+    small = sizes[sizes < least]
+    named = some([f"{name} ({size})" for name, size in small.items()], 20)
+    if len(small) and settings.min_class_size is None:
+        raise FewmarkError(
+            f"These classes of '{cohort.label}' have fewer than {least} {unit}, too few to validate: {named}. "
+            f"Drop them with --min-class-size {least}, or merge them into others."
+        )
+    if len(sizes) - len(small) < 2:
+        raise FewmarkError(
+            f"Two classes of {least} {unit} or more are needed, but '{cohort.label}' has only: "
+            f"{some([f'{name} ({size})' for name, size in sizes.items()])}. Check --label and --where."
+        )
+    if NO_CALL in sizes.index:
+        raise FewmarkError(f"A class is called '{NO_CALL}', which is what a declined sample gets. Rename it.")
+    note = f"Dropped the classes with fewer than {least} {unit}: {named}."
+    return cohort.subset(~labels.isin(small.index).to_numpy(), note=note) if len(small) else cohort
+
+
+def _check_declared_groups(cohort: Cohort, settings: Settings) -> None:
+    if not settings.group or not (settings.test or settings.fold_column):
+        return
+    option = "--test" if settings.test else "--fold-column"
+    sides = cohort.column(settings.fold_column).to_numpy() if settings.fold_column else _test_mask(cohort, settings)
+    counts = pd.Series(sides).groupby(cohort.column(settings.group).to_numpy()).nunique()
+    if (counts > 1).any():
+        raise FewmarkError(
+            f"{option} parts the samples of one '{settings.group}': {some(counts.index[counts > 1])}. "
+            "That would inflate the score. Give all samples of a group the same value."
+        )
+
+
+def _without_seen_tests(cohort: Cohort, settings: Settings, repeats: pd.DataFrame) -> Cohort:
+    is_test = _test_mask(cohort, settings)
+    linked = linked_groups(len(is_test), _declared(cohort, settings), repeat_positions(repeats, cohort.samples.index))
+    seen = is_test & np.isin(linked, linked[~is_test])
+    if seen.any() and seen.sum() == is_test.sum():
+        raise FewmarkError("Every --test sample repeats a training sample. Choose test samples from other patients.")
+    note = f"Left out {seen.sum()} test samples that repeat a training sample: {some(cohort.samples.index[seen])}."
+    return cohort.subset(~seen, note=note) if seen.any() else cohort
+
+
+def _check_folds(cohort: Cohort, settings: Settings, groups: Indices) -> None:
+    if settings.fold_column:
+        folds = cohort.column(settings.fold_column)
+        if folds.isna().any():
+            raise FewmarkError(
+                f"These samples have no '{folds.name}': {some(folds.index[folds.isna()])}. Give each a fold."
+            )
+        if folds.nunique() < 2:
+            raise FewmarkError(f"The column '{folds.name}' has one value, but --fold-column needs two folds or more.")
+    elif (settings.folds or 2) > groups.max() + 1:
+        raise FewmarkError(
+            f"--folds {settings.folds} is more than the {groups.max() + 1} independent samples. Lower it."
+        )
+
+
+def _families(cohort: Cohort, column: str | None) -> Array | None:
+    """Each class's family; a class without one is its own."""
+    if column is None:
+        return None
+    named = cohort.column(column).groupby(cohort.labels)
+    if (named.nunique() > 1).any():
+        mixed = named.nunique()[lambda counts: counts > 1].index
+        raise FewmarkError(f"These classes have more than one '{column}': {some(mixed)}. Give each class one family.")
+    families = named.first().to_dict()
+    # A family named like a class would make a family call look like a call of that class.
+    distinct = {name: f"{family} family" if family in families else family for name, family in families.items()}
+    return np.array([name if pd.isna(families[name]) else distinct[name] for name in np.unique(cohort.labels)], object)

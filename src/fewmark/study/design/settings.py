@@ -1,0 +1,65 @@
+"""The user's choices for a study."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fewmark.errors import FewmarkError
+from fewmark.model.calls import MIN_CONFIDENCE, check_confidence
+from fewmark.steps.settings import require_number
+
+SMALLEST_CLASS = 3
+#: `COLUMN=VALUE[,VALUE]`, several of these, or a mapping from column to value or values.
+Conditions = str | Sequence[str] | Mapping[str, object] | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keyword arguments of `discover` and `compare` that shape the study; each is a command-line option too."""
+
+    panel_size: int | None = None
+    max_panel_size: int | None = None
+    where: Conditions = None
+    test: Conditions = None
+    group: str | None = None
+    batch: str | None = None
+    family: str | None = None
+    positive: str | None = None
+    folds: int | None = None
+    fold_column: str | None = None
+    repeats: int = 1
+    include: str | Path | Iterable[str] | None = None
+    exclude: str | Path | Iterable[str] | None = None
+    min_class_size: int | None = None
+    min_confidence: float = MIN_CONFIDENCE
+    published_protocol: bool = False
+    permutations: int = 0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("panel_size", "max_panel_size"):
+            require_number(self, name, 1, whole=True, also=[None])
+        require_number(self, "folds", 2, 1000, whole=True, also=[None])
+        require_number(self, "repeats", 1, 100, whole=True)
+        require_number(self, "min_class_size", SMALLEST_CLASS, whole=True, also=[None])
+        require_number(self, "permutations", 0, 10_000, whole=True)
+        require_number(self, "seed", 0, whole=True)
+        for name in ("group", "batch", "family", "fold_column"):
+            if not isinstance(getattr(self, name), str | None):
+                raise FewmarkError(f"{name} must be the name of a column of the sample sheet. Add the values to it.")
+        check_confidence(self.min_confidence)
+        given = {name for name, value in vars(self).items() if value} - ({"repeats"} if self.repeats == 1 else set())
+        for first, second in _EXCLUSIVE:
+            if first in given and second in given:
+                options = f"--{first} and --{second}".replace("_", "-")
+                raise FewmarkError(f"{options} cannot be used together. Leave one out.")
+
+
+_EXCLUSIVE = (
+    ("panel_size", "max_panel_size"),
+    ("folds", "fold_column"),
+    ("repeats", "fold_column"),
+    ("test", "folds"),
+    ("test", "fold_column"),
+    ("test", "repeats"),
+)

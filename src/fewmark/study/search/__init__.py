@@ -1,0 +1,1 @@
+"""The search for a panel: every method on every training set, and the choice among them."""
