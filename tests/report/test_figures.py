@@ -9,13 +9,14 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from fewmark.report.blocks import Chart, Run
 from fewmark.report.contents import contents
 from fewmark.report.figures import clusterings, curves, grids, rows
-from fewmark.report.figures.canvas import fitted, width_of
+from fewmark.report.figures.names import fitted, width_of
 from fewmark.report.figures.style import house_style
 from tests.report.cases import label_faults
 
 
-def faults_of(figure):
+def faults_of(drawing):
     """In the PDF's own font, which is wider than the page's."""
+    figure = drawing.figure()
     boxes, canvas = [], FigureCanvasAgg(figure)
     renderer = canvas.get_renderer()
     renderer.draw_text = lambda *_, mtext, **__: boxes.append((mtext.get_text(), *mtext.get_window_extent().extents))
@@ -27,7 +28,7 @@ def faults_of(figure):
 def test_no_label_overlaps_another_or_the_edge(results, case):
     with house_style():
         blocks = [block for section in contents(Run(results(case)))[1].values() for block in section]
-        faults = {block.name: faults_of(block.figure) for block in blocks if isinstance(block, Chart)}
+        faults = {block.name: faults_of(block.drawing) for block in blocks if isinstance(block, Chart)}
     assert {name: found for name, found in faults.items() if found} == {}
 
 
@@ -52,8 +53,8 @@ def test_figures_of_large_runs_fit_too():
 
 def test_a_count_stands_in_the_row_and_column_of_its_names():
     with house_style():
-        figure = grids.counts_by_row(pd.DataFrame([[5, 7], [0, 9]], ["r1", "r2"], ["c1", "c2"]), ("x", "y"))
-    places = {text.get_text(): text.get_position() for text in figure.texts}
+        figure = grids.counts_by_row(pd.DataFrame([[5, 7], [0, 9]], ["r1", "r2"], ["c1", "c2"]), ("x", "y")).figure()
+    places = {text.get_text(): text.get_position() for text in figure.artists}
     assert places["7"] == pytest.approx((places["c2"][0], places["r1"][1]))
 
 
@@ -61,8 +62,8 @@ def test_the_heat_map_names_the_band_that_a_marker_is_high_in():
     labels = np.repeat(["a", "b", "c"], [3, 40, 9])
     values = pd.DataFrame({f"marks {name}": (labels == name) * 1.0 for name in "cab"})
     with house_style():
-        figure = clusterings.heat_map(values, labels)
-    image, texts = figure.axes[0].images[0].get_array(), [text.get_text() for text in figure.texts]
+        figure = clusterings.heat_map(values, labels).figure()
+    image, texts = figure.axes[0].images[0].get_array(), [text.get_text() for text in figure.artists]
     markers, bands = texts[:3], texts[3:6]
     assert [f"marks {bands[3 * row.argmax() // len(row)]}" for row in image] == markers
 

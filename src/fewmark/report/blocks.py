@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from fewmark.data.results import Results
+from fewmark.report.figures.canvas import Drawing
 
 
 @dataclass(frozen=True)
@@ -28,28 +28,28 @@ class Facts:
 
 @dataclass(frozen=True)
 class Chart:
-    """A figure, saved as `figures/<name>`."""
+    """A figure, saved as `figures/<name>` and given by `Results.plot(name)`."""
 
     name: str
     title: str
     caption: str
-    figure: Figure
-
-    @property
-    def inches(self) -> float:
-        return round(self.figure.get_figwidth(), 2)
+    drawing: Drawing
 
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` is what to show of the saved table `source`. Beyond `limit` rows it is cut."""
+    """`frame` is what to show of the saved table `source`.
+
+    The page holds the first `limit` rows, to search, sort and download. A table with a row for each sample or
+    candidate sets it to None, so that every one can be found.
+    """
 
     title: str
     caption: str
     frame: pd.DataFrame
     source: str = ""
     folded: bool = False
-    limit: int = 200
+    limit: int | None = 5000
 
 
 Block = Text | Facts | Chart | Table

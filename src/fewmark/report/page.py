@@ -8,6 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from matplotlib.figure import Figure
 
 from fewmark.data.results import Results, write_table
 from fewmark.errors import FewmarkError
@@ -40,34 +41,37 @@ _TEMPLATES.filters |= {
 @dataclass(frozen=True)
 class _Page:
     html: str
-    charts: list[Chart]
+    figures: dict[str, Figure]
     svgs: dict[str, str]
 
 
-def _shapes(blocks: list[Block]) -> Iterator[tuple[str, str]]:
+def _shapes(blocks: list[Block], inches: dict[str, float]) -> Iterator[tuple[str, str]]:
     """Each chart's CSS classes. Half-width charts that follow one another pair up."""
-    for is_half, group in groupby(blocks, lambda block: isinstance(block, Chart) and block.inches <= HALF + 0.01):
+    for is_half, group in groupby(blocks, lambda block: isinstance(block, Chart) and inches[block.name] <= HALF + 0.01):
         charts = [block for block in group if isinstance(block, Chart)]
         for place, chart in enumerate(charts, 1):
             if is_half:
                 yield chart.name, "half lone" if place == len(charts) and place % 2 else "half"
             else:
-                yield chart.name, "wide shrinks" if chart.inches > _FITS_A_PHONE else "wide"
+                yield chart.name, "wide shrinks" if inches[chart.name] > _FITS_A_PHONE else "wide"
 
 
 def _draw(run: Run, with_files: bool) -> _Page:
     headline, sections = contents(run)
     charts = [block for blocks in sections.values() for block in blocks if isinstance(block, Chart)]
-    svgs = {chart.name: as_svg(chart.figure) for chart in charts}
+    figures = {chart.name: chart.drawing.figure() for chart in charts}
+    svgs = {name: as_svg(figure) for name, figure in figures.items()}
+    inches = {name: round(figure.get_figwidth(), 2) for name, figure in figures.items()}
     html = _TEMPLATES.get_template("page.html").render(
         run=run,
         headline=headline,
         sections=sections,
         drawings={name: Markup(inline(svg, name)) for name, svg in svgs.items()},
-        shapes={name: shape for blocks in sections.values() for name, shape in _shapes(blocks)},
+        shapes={name: shape for blocks in sections.values() for name, shape in _shapes(blocks, inches)},
+        inches=inches,
         with_files=with_files,
     )
-    return _Page(html, charts, svgs)
+    return _Page(html, figures, svgs)
 
 
 def render(results: Results) -> str:
@@ -81,8 +85,8 @@ def write_report(results: Results, folder: Path) -> None:
     run = Run(results)
     with house_style():
         page = _draw(run, with_files=True)
-        pdfs = as_pdfs([chart.figure for chart in page.charts])
-    files = {f"figures/{chart.name}.pdf": pdf for chart, pdf in zip(page.charts, pdfs, strict=True)}
+        pdfs = as_pdfs(list(page.figures.values()))
+    files = {f"figures/{name}.pdf": pdf for name, pdf in zip(page.figures, pdfs, strict=True)}
     texts = {f"figures/{name}.svg": svg for name, svg in page.svgs.items()}
     files |= {name: text.encode() for name, text in (texts | {METHODS: methods_text(run), REPORT: page.html}).items()}
     try:

@@ -1,128 +1,114 @@
-"""Layout in inches from measured text, so that nothing overlaps or is clipped and no layout pass is needed."""
+"""What figures are drawn on. Parts are placed in inches, since matplotlib's layout engines draw everything twice."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import Collection
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.textpath import text_to_path
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D, Transform
 
-from fewmark.report.figures.style import MUTED, SIZE
+from fewmark.report.figures.names import fitted, widest, width_of
+from fewmark.report.figures.style import MUTED
 
 #: Two half-width figures stand side by side on a laptop, and one fills a phone.
 HALF, FULL = 3.8, 7.9
 GAP, EDGE, AXIS = 0.06, 0.12, 0.46
-_KEY_LINE, _KEY_SAMPLE, _KEY_SIZE = 0.17, 0.27, 7.5
-_KEPT_START = 5
+_KEY_LINE, _KEY_SAMPLE, _KEY_SIZE = 0.17, 0.36, 7.5
+_KEY_SPACING: dict[str, Any] = {
+    "handlelength": 1.8,
+    "handletextpad": 0.5,
+    "columnspacing": 1.1,
+    "labelspacing": 0.45,
+    "borderpad": 0,
+}
 
-
-@lru_cache(maxsize=4096)
-def _advance(character: str) -> float:
-    """In ems. It is measured between two letters, or a space would have no width."""
-    font = FontProperties(size=100)
-    between, without = (text_to_path.get_text_width_height_descent(s, font, False)[0] for s in (f"H{character}H", "HH"))
-    return float(between - without) / 100
-
-
-def width_of(text: str, size: float = SIZE) -> float:
-    return sum(map(_advance, text)) * size / 72
-
-
-def widest(texts: Iterable[str], size: float = SIZE) -> float:
-    return max((width_of(text, size) for text in texts), default=0.0)
-
-
-def fitted(names: Iterable[object], room: float, size: float = SIZE) -> list[str]:
-    """Names on one line each, shortened to `room` inches. Names that differed still differ, whatever their order."""
-    whole = [str(name) for name in names]
-    lines = {name: "".join(letter if letter.isprintable() else " " for letter in name) for name in sorted(set(whole))}
-    short, seen = _told_apart(lines, room, size), Counter[str]()
-    for name, text in short.items():
-        seen[text] += 1
-        if seen[text] > 1:
-            short[name] = f"{_shortened(text, room - width_of(' #00', size), size)} #{seen[text]}"
-    return [short[name] for name in whole]
-
-
-def _told_apart(lines: dict[str, str], room: float, size: float) -> dict[str, str]:
-    """Where shortening makes lines alike, their common start goes instead."""
-    short, alike = {name: _shortened(line, room, size) for name, line in lines.items()}, defaultdict(list)
-    for name, text in short.items():
-        alike[text].append(name)
-    for group in (group for group in alike.values() if len(group) > 1):
-        first, last = min(lines[name] for name in group), max(lines[name] for name in group)
-        common = next(first[:end] for end in range(len(first), -1, -1) if last.startswith(first[:end]))
-        start = max(common.rfind(" ") + 1, len(common) - _KEPT_START)
-        if start > _KEPT_START + 1:
-            rest = {name: f"{lines[name][:_KEPT_START]}…{lines[name][start:]}" for name in group}
-            short |= _told_apart(rest, room, size)
-    return short
-
-
-def _shortened(line: str, room: float, size: float) -> str:
-    """Without as much of its middle as it takes."""
-    if (width := width_of(line, size)) <= room:
-        return line
-    text, kept = line, min(len(line), int(len(line) * room / width) + 2)
-    while kept > 2 and width_of(text, size) > room:
-        kept -= 1
-        text = f"{line[: kept - kept // 3].rstrip()}…{line[len(line) - kept // 3 :].lstrip()}"
-    return text
-
-
-@dataclass(frozen=True)
-class Key:
-    """A legend that flows over the top of a figure: each name's line or marker, as `Line2D` takes it."""
-
-    entries: Sequence[tuple[str, dict[str, Any]]] = ()
-    width: float = HALF
-
-    def places(self) -> list[tuple[str, float, int]]:
-        places, x, line = [], EDGE, 0
-        for name in fitted((name for name, _ in self.entries), self.width - 2 * EDGE - _KEY_SAMPLE, _KEY_SIZE):
-            needed = _KEY_SAMPLE + width_of(name, _KEY_SIZE)
-            if x > EDGE and x + needed > self.width - EDGE:
-                x, line = EDGE, line + 1
-            places.append((name, x, line))
-            x += needed + 0.12
-        return places
-
-    @property
-    def height(self) -> float:
-        return (self.places()[-1][2] + 1) * _KEY_LINE + GAP if self.entries else 0.0
+#: The entries of a legend: each name with its line or marker, as `Line2D` takes it.
+Key = Sequence[tuple[str, dict[str, Any]]]
+Arguments = ParamSpec("Arguments")
 
 
 class Canvas:
-    """A figure whose parts are placed in inches from its lower left corner. A key adds to its height."""
+    """The place of one figure: a new matplotlib figure, or axes that a user gave.
 
-    def __init__(self, width: float, height: float, key: Key | None = None) -> None:
-        key = key or Key()
-        self.width, self.height = width, height + key.height
-        self.figure = Figure((self.width, self.height))
-        self.inches = self.figure.dpi_scale_trans
-        for (name, x, line), (_, look) in zip(key.places(), key.entries, strict=True):
-            y = self.height - (line + 0.7) * _KEY_LINE
-            self.line([x, x + 0.1, x + 0.2], [y] * 3, markevery=[1], solid_capstyle="butt", **look)
-            self.text(x + _KEY_SAMPLE - 0.03, y, name, size=_KEY_SIZE)
+    A figure function first calls `plot` if it needs one pair of axes, or else `start`. Then it places its parts in
+    inches from the lower left corner. In a user's axes, the whole is scaled to fit.
+    """
+
+    width: float
+    height: float
+    #: From inches on this canvas to the screen.
+    inches: Transform
+
+    def __init__(self, surface: Figure | Axes) -> None:
+        self._surface = surface
+        self._parts: list[Artist] = []
+        self._scale = 1.0
+
+    def start(self, width: float, height: float, key: Key = ()) -> None:
+        """Set the size in inches. A key goes along the top, and adds to the height."""
+        names = fitted((name for name, _ in key), width - 2 * EDGE - _KEY_SAMPLE, _KEY_SIZE)
+        columns = max(int((width - EDGE) / (widest(names, _KEY_SIZE) + _KEY_SAMPLE)), 1)
+        lines = -(-len(key) // columns)
+        self.width, self.height = width, height + (lines * _KEY_LINE + GAP if key else 0)
+        if isinstance(self._surface, Figure):
+            self._surface.set_size_inches(self.width, self.height)
+            whole = self._surface.transFigure
+        else:
+            self._surface.set_axis_off()
+            room, dots_an_inch = self._surface.bbox, self._surface.figure.dpi
+            self._scale = min(1.0, room.width / dots_an_inch / self.width, room.height / dots_an_inch / self.height)
+            whole = self._surface.transAxes
+        self.inches = Affine2D().scale(1 / self.width, 1 / self.height) + whole
+        if key:
+            corner = EDGE / self.width, 1 - GAP / self.height
+            self._legend(key, names, ncols=-(-len(key) // lines), loc="upper left", bbox_to_anchor=corner)
+
+    def plot(self, x_title: str, y_title: str, key: Key = (), *, width: float = HALF, height: float = 2.3) -> Axes:
+        """One pair of axes with titles and a key. Where a user gave axes, these are they."""
+        if isinstance(self._surface, Axes):
+            self._surface.set(xlabel=x_title, ylabel=y_title)
+            if key:
+                self._legend(key, fitted((name for name, _ in key), HALF, _KEY_SIZE), loc="best")
+            return self._surface
+        left, right = 0.62, 0.18
+        self.start(width, AXIS + height + EDGE, key)
+        axes = self.axes(left, AXIS, width - left - right, height)
+        axes.set_xlabel(x_title, va="center_baseline")
+        axes.set_ylabel(y_title, va="center_baseline")
+        axes.xaxis.set_label_coords((width + left - right) / 2, EDGE, self.inches)
+        axes.yaxis.set_label_coords(EDGE, AXIS + height / 2, self.inches)
+        axes.locator_params(nbins=6, steps=[1, 2, 2.5, 5, 10])
+        return axes
 
     def axes(self, left: float, bottom: float, width: float, height: float, *, bare: bool = False) -> Axes:
-        axes = self.figure.add_axes((left / self.width, bottom / self.height, width / self.width, height / self.height))
+        """Further axes. Bare ones have no frame and no ticks."""
+        place = left / self.width, bottom / self.height, width / self.width, height / self.height
+        axes = self._surface.add_axes(place) if isinstance(self._surface, Figure) else self._surface.inset_axes(place)
         if bare:
             axes.set_axis_off()
+        self._parts.append(axes)
         return axes
+
+    def add(self, artist: Artist) -> None:
+        """Add a patch, line, collection or text whose coordinates are inches."""
+        artist.set_transform(self.inches)
+        artist.set_clip_on(False)
+        self._surface.add_artist(artist)
+        self._parts.append(artist)
 
     def text(self, x: float, y: float, text: str, **look: Any) -> None:
         look = {"va": "center_baseline", "rotation_mode": "anchor"} | look
-        self.figure.text(x, y, text, transform=self.inches, **look)
+        self.add(Text(x, y, text, **look))
 
     def line(self, x: Any, y: Any, **look: Any) -> None:
-        self.figure.add_artist(Line2D(x, y, transform=self.inches, **look))
+        self.add(Line2D(x, y, **look))
 
     def row_names(self, x: float, top: float, step: float, names: Sequence[str], **look: Any) -> None:
         """Names down the left of rows. Plain text is several times cheaper than ticks."""
@@ -143,21 +129,60 @@ class Canvas:
         self.text(left - GAP, y, f"{title}:  {ends[0]}", ha="right", size=7, color=MUTED)
         self.text(right, y, ends[1], ha="right", size=7, color=MUTED)
 
+    def finish(self) -> None:
+        """In axes smaller than the figure was laid out for, shrink type, lines and dots to match."""
+        if self._scale == 1:
+            return
+        for artist in {artist for part in self._parts for artist in part.findobj()}:
+            if isinstance(artist, Text):
+                artist.set_fontsize(float(artist.get_fontsize()) * self._scale)
+            if isinstance(artist, Line2D | Collection):
+                artist.set_linewidth(np.multiply(artist.get_linewidth(), self._scale).tolist())
+            if isinstance(artist, Line2D):
+                artist.set_markersize(artist.get_markersize() * self._scale)
+
+    def _legend(self, key: Key, names: list[str], **place: Any) -> None:
+        samples = [Line2D([], [], solid_capstyle="butt", **look) for _, look in key]
+        look: dict[str, Any] = {"fontsize": _KEY_SIZE * self._scale, "markerscale": self._scale, "frameon": False}
+        self._surface.legend(samples, names, borderaxespad=0, **look | _KEY_SPACING | place)
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A figure that has not been drawn yet."""
+
+    paint: Callable[[Canvas], None]
+
+    def on(self, surface: Figure | Axes) -> None:
+        """Draw on an empty figure, which takes the drawing's size, or inside axes."""
+        canvas = Canvas(surface)
+        self.paint(canvas)
+        canvas.finish()
+
+    def figure(self) -> Figure:
+        """Draw on a new figure."""
+        figure = Figure()
+        self.on(figure)
+        return figure
+
+
+def drawing(paint: Callable[Concatenate[Canvas, Arguments], None]) -> Callable[Arguments, Drawing]:
+    """Mark a function `paint(canvas, ...)` as a figure. It is then called without the canvas, and gives a `Drawing`.
+
+    Sections can thus list their figures at no cost, and `Results.plot` can draw any one of them anywhere.
+    """
+
+    @wraps(paint)
+    def deferred(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawing:
+        return Drawing(lambda canvas: paint(canvas, *args, **kwargs))
+
+    return deferred
+
 
 def _fit_level(names: Sequence[str], step: float, size: float) -> bool:
     return widest(names, size) + GAP <= step
 
 
 def depth_of(names: Sequence[str], step: float, size: float) -> float:
+    """The height in inches that `Canvas.column_names` needs."""
     return 2 * GAP + (size / 72 if _fit_level(names, step, size) else widest(names, size))
-
-
-def plot(x_title: str, y_title: str, key: Key | None = None, height: float = 2.3) -> tuple[Canvas, Axes]:
-    """One pair of axes, as wide as the key is."""
-    width, left = key.width if key else HALF, 0.62
-    canvas = Canvas(width, AXIS + height + EDGE, key)
-    axes = canvas.axes(left, AXIS, width - left - 0.18, height)
-    canvas.text((width + left - 0.18) / 2, EDGE, x_title, ha="center")
-    canvas.text(EDGE, AXIS + height / 2, y_title, ha="center", rotation=90)
-    axes.locator_params(nbins=6, steps=[1, 2, 2.5, 5, 10])
-    return canvas, axes

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import linkage
 
-from fewmark.report.figures.canvas import EDGE, FULL, GAP, Canvas, depth_of, fitted, widest
+from fewmark.report.figures.canvas import EDGE, FULL, GAP, Canvas, depth_of, drawing
+from fewmark.report.figures.names import fitted, widest
 from fewmark.report.figures.style import BLUE, FAINT, MUTED, RED
 
 _DIVERGING = LinearSegmentedColormap.from_list("signed", ["#08406b", "#5fa3cf", "#f7f7f5", "#eb9a5c", "#9c3a00"], 63)
@@ -48,7 +48,8 @@ def band_columns(labels: np.ndarray) -> int:
     return int(min(max(counts.max(), 120), max(_MOST_COLUMNS // len(counts), 8)))
 
 
-def heat_map(values: pd.DataFrame, labels: np.ndarray) -> Figure:
+@drawing
+def heat_map(canvas: Canvas, values: pd.DataFrame, labels: np.ndarray) -> None:
     """Markers × samples. Every class gets a band of one width, so that a small class can be seen and named."""
     z, (classes, codes) = standardised(values), np.unique(labels, return_inverse=True)
     members = [np.flatnonzero(codes == code) for code in range(len(classes))]
@@ -63,7 +64,7 @@ def heat_map(values: pd.DataFrame, labels: np.ndarray) -> Figure:
     across = max((FULL - left - right) / len(classes), 0.095)
     names = fitted(classes[class_order], across - 1.5 * GAP if across > 1.2 else 1.7, size)
     bottom, width = depth_of(names, across, size) + GAP, across * len(classes)
-    canvas = Canvas(left + width + right, bottom + height + 0.3)
+    canvas.start(left + width + right, bottom + height + 0.3)
     axes = canvas.axes(left, bottom, width, height, bare=True)
     image = {"cmap": _DIVERGING, "vmin": -_SPREAD, "vmax": _SPREAD, "aspect": "auto", "interpolation": "none"}
     axes.imshow(z[np.ix_(samples, marker_order)].T, extent=(0, len(classes), len(markers), 0), **image)  # type: ignore[arg-type]
@@ -75,17 +76,18 @@ def heat_map(values: pd.DataFrame, labels: np.ndarray) -> Figure:
     canvas.column_names(left, bottom, across, names, size)
     ends = (f"−{_SPREAD}", f"+{_SPREAD}")
     canvas.colour_scale(left + width, canvas.height - EDGE, _DIVERGING, ends, "Standard deviations from the mean")
-    return canvas.figure
 
 
-def sample_tree(merges: np.ndarray, members: pd.DataFrame) -> Figure:
+@drawing
+def sample_tree(canvas: Canvas, merges: np.ndarray, members: pd.DataFrame) -> None:
     """A dendrogram over one row of ticks for each class. The colour changes from one cluster to the next."""
     order, brackets = _tree(merges)
     classes, codes = np.unique(members["label"].to_numpy(str)[order], return_inverse=True)
     size, step = (7.5, 0.17) if len(classes) <= 20 else (6.0, 0.105)
     names, clusters = fitted(classes, 1.7, size), members["cluster"].to_numpy()[order]
     left, base = max(widest(names, size) + EDGE + GAP, 0.6), GAP + step * len(classes)
-    canvas, width = Canvas(FULL, base + 1.3), FULL - left - EDGE
+    canvas.start(FULL, base + 1.3)
+    width = FULL - left - EDGE
     tree, ticks = canvas.axes(left, base + GAP, width, 1.1), canvas.axes(left, GAP, width, base - GAP, bare=True)
     tree.add_collection(LineCollection(brackets, colors=MUTED, linewidths=0.6))
     tree.set(xlim=(0, len(order)), ylim=(0, 1.03 * merges[:, 2].max() or 1), xticks=[])
@@ -99,4 +101,3 @@ def sample_tree(merges: np.ndarray, members: pd.DataFrame) -> Figure:
     ticks.set(xlim=(0, len(order)), ylim=(len(classes) - 0.5, -0.5))
     canvas.row_names(left - GAP, base, step, names, size=size)
     canvas.text(left - 0.48, base + GAP + 0.55, "1 − correlation", ha="center", rotation=90)
-    return canvas.figure

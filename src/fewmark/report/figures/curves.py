@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from fewmark.report.figures.canvas import Key, plot
+from fewmark.report.figures.canvas import Canvas, Key, drawing
 from fewmark.report.figures.style import BLUE, COLOURS, DASHES, INK, MUTED, PALE, RED, SHAPES
 
 MOST_COLOURED = len(COLOURS)
@@ -25,7 +24,9 @@ def series(table: pd.DataFrame, by: str, x: str, y: str) -> dict[str, np.ndarray
     return {str(name): part[[x, y]].to_numpy(float) for name, part in table.groupby(by, sort=False)}
 
 
+@drawing
 def lines(
+    canvas: Canvas,
     curves: Mapping[str, np.ndarray],
     titles: tuple[str, str],
     *,
@@ -35,7 +36,7 @@ def lines(
     limits: tuple[Any, Any] = (None, None),
     guide: tuple[str, Any] | None = None,
     ring: tuple[Any, ...] | None = None,
-) -> Figure:
+) -> None:
     """Curves through (x, y) points. Only those `named` get a colour and a place in the key; the rest are grey.
 
     With `counts`, x is a count on a log scale. `guide` is a name and two points for a dashed line; `ring` is a
@@ -48,7 +49,7 @@ def lines(
     entries = list(looks.items()) if len(curves) > 1 else []
     entries += [(f"{len(grey)} others", {"color": PALE, "linewidth": 0.7})] if grey else []
     entries += [(extra[0], look) for extra, look in ((guide, _GUIDE), (ring, _RING)) if extra and extra[0]]
-    canvas, axes = plot(*titles, Key(entries))
+    axes = canvas.plot(*titles, entries)
     axes.grid(axis="y")
     axes.add_collection(LineCollection(grey, colors=PALE, linewidths=0.6))
     if guide:
@@ -60,7 +61,6 @@ def lines(
     if counts:
         _count_axis(axes, np.concatenate([points[:, 0] for points in curves.values()] + [[ring[1]] if ring else []]))
     axes.set(**{name: limit for name, limit in zip(("xlim", "ylim"), limits, strict=True) if limit})
-    return canvas.figure
 
 
 def _look(place: int, dots: bool) -> dict[str, Any]:
@@ -81,21 +81,21 @@ def _count_axis(axes: Axes, counts: np.ndarray) -> None:
     axes.set_xlim(low / 1.15, high * 1.15)
 
 
-def reliability(bins: pd.DataFrame) -> Figure:
+@drawing
+def reliability(canvas: Canvas, bins: pd.DataFrame) -> None:
     """Accuracy against confidence, with a dot's area following its bin's weight."""
-    canvas, axes = plot("Stated confidence", "Share that was right", Key([("perfect calibration", _GUIDE)]))
+    axes = canvas.plot("Stated confidence", "Share that was right", [("perfect calibration", _GUIDE)])
     axes.plot([0, 1], [0, 1], **_GUIDE)
     axes.plot(bins["confidence"], bins["accuracy"], color=BLUE, linewidth=0.8)
     axes.scatter(bins["confidence"], bins["accuracy"], 8 + 120 * bins["weight"], BLUE, linewidths=0, clip_on=False)
     axes.set(xlim=UNIT, ylim=UNIT)
-    return canvas.figure
 
 
-def shuffles(scores: pd.Series, observed: float) -> Figure:
-    key = Key([("shuffled labels", {"color": PALE, "linewidth": 5}), ("real labels", {"color": RED})])
-    canvas, axes = plot("Balanced accuracy", "Shuffles", key, height=1.6)
+@drawing
+def shuffles(canvas: Canvas, scores: pd.Series, observed: float) -> None:
+    key: Key = [("shuffled labels", {"color": PALE, "linewidth": 5}), ("real labels", {"color": RED})]
+    axes = canvas.plot("Balanced accuracy", "Shuffles", key, height=1.6)
     axes.stairs(*np.histogram(scores, np.linspace(0, 1, 41)), fill=True, color=PALE)
     axes.axvline(observed, color=RED)
     axes.set_xlim(UNIT)
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    return canvas.figure

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
 
-from fewmark.report.figures.canvas import EDGE, FULL, GAP, HALF, Canvas, depth_of, fitted, widest
+from fewmark.report.figures.canvas import EDGE, FULL, GAP, HALF, Canvas, Drawing, depth_of, drawing
+from fewmark.report.figures.names import fitted, widest
 from fewmark.report.figures.style import BLUE, FAINT, INK, MUTED, PALE, RED, SMALL
 
 _BLUES = LinearSegmentedColormap.from_list("blues", ["#e6f0f7", "#a9cde5", "#3b88bd", "#0a6196", "#08406b"])
@@ -14,13 +14,15 @@ _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 _TITLE, _SMALLEST_CELL, _MOST_NUMBERED = 0.22, 0.105, 1500
 
 
+@drawing
 def grid(
+    canvas: Canvas,
     values: pd.DataFrame,
     shades: np.ndarray,
     titles: tuple[str, str],
     scale: tuple[str, str, str],
     number: str = "{:,.0f}",
-) -> Figure:
+) -> None:
     """Cells that show `values`, coloured by `shades` from 0 to 1; NaN stays blank.
 
     `titles` are the columns' and the rows'. `scale` is the colour bar's title and its two ends.
@@ -38,7 +40,7 @@ def grid(
         0.6 if n_rows <= 2 else 0.42 if n_rows <= 8 else 0.26 if n_rows <= 20 else 0.19 if n_rows <= 36 else 0.13,
     )
     bottom, width, height = _TITLE + depth_of(columns, across, size), across * n_columns, down * n_rows
-    canvas = Canvas(max(left + width + EDGE, HALF), bottom + height + 0.3)
+    canvas.start(max(left + width + EDGE, HALF), bottom + height + 0.3)
     axes = canvas.axes(left, bottom, width, height, bare=True)
     axes.set(xlim=(0, n_columns), ylim=(n_rows, 0))
     cells = values.to_numpy(float)
@@ -59,16 +61,16 @@ def grid(
     canvas.text(left + width / 2, EDGE, titles[0], ha="center")
     canvas.text(EDGE, bottom + height / 2, titles[1], ha="center", rotation=90)
     canvas.colour_scale(canvas.width - EDGE, canvas.height - EDGE, _BLUES, scale[1:], scale[0])
-    return canvas.figure
 
 
-def counts_by_row(counts: pd.DataFrame, titles: tuple[str, str]) -> Figure:
+def counts_by_row(counts: pd.DataFrame, titles: tuple[str, str]) -> Drawing:
     """Counts, shaded by their share of the row."""
     shares = counts.to_numpy(float) / np.maximum(counts.to_numpy().sum(axis=1, keepdims=True), 1)
     return grid(counts.where(counts > 0), shares, titles, ("Share of the row", "0", "1"))
 
 
-def links(edges: pd.DataFrame, titles: tuple[str, str]) -> Figure:
+@drawing
+def links(canvas: Canvas, edges: pd.DataFrame, titles: tuple[str, str]) -> None:
     """A two-sided network from the columns `left`, `right` and `weight`.
 
     The left keeps its order. Each name on the right stands at the mean place of its partners, so few lines cross.
@@ -80,7 +82,7 @@ def links(edges: pd.DataFrame, titles: tuple[str, str]) -> Figure:
     margins = [
         max(widest(side, SMALL + 0.5), widest([title])) + 2 * EDGE for side, title in zip(names, titles, strict=True)
     ]
-    canvas = Canvas(max(sum(margins) + 1.0, HALF), height + 0.35)
+    canvas.start(max(sum(margins) + 1.0, HALF), height + 0.35)
     xs, ys = (margins[0], canvas.width - margins[1]), []
     for side, (x, shown, title) in enumerate(zip(xs, names, titles, strict=True)):
         step, beside, align = height / len(shown), x + (0.1 if side else -0.1), "left" if side else "right"
@@ -96,5 +98,4 @@ def links(edges: pd.DataFrame, titles: tuple[str, str]) -> Figure:
         for first, last in zip(ys[0][start], ys[1][end], strict=True)
     ]
     widths = 0.4 + 0.9 * edges["weight"].to_numpy(float) / edges["weight"].max()
-    canvas.figure.add_artist(LineCollection(paths, colors=PALE, linewidths=widths, transform=canvas.inches, zorder=1))
-    return canvas.figure
+    canvas.add(LineCollection(paths, colors=PALE, linewidths=widths, zorder=1))

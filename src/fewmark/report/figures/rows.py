@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from fewmark.report.figures.canvas import AXIS, EDGE, FULL, GAP, HALF, Canvas, Key, fitted, widest
+from fewmark.report.figures.canvas import AXIS, EDGE, FULL, GAP, HALF, Canvas, Key, drawing
+from fewmark.report.figures.names import fitted, widest
 from fewmark.report.figures.style import BLUE, FAINT, INK, MUTED, PALE, RED
 
 STRONG: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 4.5, "linestyle": "none"}
@@ -20,14 +20,14 @@ _SIZE, _ONE_COLUMN, MOST_INTERSECTIONS = 7.5, 20, 15
 class _Rows:
     """Named rows beside a shared x axis. Many rows are split into two columns."""
 
-    def __init__(self, names: Any, title: str, entries: Sequence[tuple[str, dict[str, Any]]], wide: bool) -> None:
-        self.count, self.title = len(names), title
+    def __init__(self, canvas: Canvas, names: Any, title: str, key: Key, wide: bool) -> None:
+        self.canvas, self.count, self.title = canvas, len(names), title
         self.columns = 2 if self.count > _ONE_COLUMN and not wide else 1
         width = FULL if wide or self.columns == 2 else HALF
         self.span, self.depth = width / self.columns, -(-self.count // self.columns)
         self.names = fitted(names, 0.48 * self.span, _SIZE)
         self.step = 0.24 if self.depth <= 10 else 0.17
-        self.canvas = Canvas(width, AXIS + self.depth * self.step + GAP, Key(entries, width))
+        self.canvas.start(width, AXIS + self.depth * self.step + GAP, key)
 
     def __iter__(self) -> Iterator[tuple[Axes, slice, np.ndarray]]:
         """Each column's axes, its rows, and their y."""
@@ -44,7 +44,9 @@ class _Rows:
             yield axes, rows, y
 
 
+@drawing
 def dots(
+    canvas: Canvas,
     names: Any,
     values: Mapping[str, tuple[Any, dict[str, Any]]],
     title: str,
@@ -53,14 +55,14 @@ def dots(
     reference: float | None = None,
     limits: tuple[float, float] | None = None,
     wide: bool = False,
-) -> Figure:
+) -> None:
     """Dots on named rows. `values` maps a name for the key (or "") to its numbers, NaN for none, and its look."""
     drawn = {name: (np.asarray(x, float), look) for name, (x, look) in values.items() if pd.notna(np.asarray(x)).any()}
     ends = np.asarray(interval if interval is not None else np.full((2, len(names)), np.nan), float)
     everything = np.concatenate([*(x for x, _ in drawn.values()), *ends, [] if reference is None else [reference]])
     low, high = limits or (np.nanmin(everything), np.nanmax(everything))
     pad = 0.04 * (high - low) or 0.05
-    layout = _Rows(names, title, [(name, look) for name, (_, look) in drawn.items() if name], wide)
+    layout = _Rows(canvas, names, title, [(name, look) for name, (_, look) in drawn.items() if name], wide)
     for axes, rows, y in layout:
         axes.hlines(y, low - pad, high + pad, color=FAINT, linewidth=0.6, zorder=0)
         if reference is not None:
@@ -70,23 +72,23 @@ def dots(
         for x, look in drawn.values():
             axes.plot(x[rows], y, **look)
         axes.set_xlim(low - pad, high + pad)
-    return layout.canvas.figure
 
 
-def share_bars(names: Any, shares: Any, is_strong: Any, key: tuple[str, str], title: str) -> Figure:
+@drawing
+def share_bars(canvas: Canvas, names: Any, shares: Any, is_strong: Any, key: tuple[str, str], title: str) -> None:
     """Bars from 0 to 1, dark where `is_strong`."""
     shares, is_strong = np.asarray(shares, float), np.asarray(is_strong, bool)
     kinds = zip(key, (BLUE, PALE), (is_strong.any(), not is_strong.all()), strict=True)
     entries = [(name, {"color": colour, "linewidth": 5}) for name, colour, present in kinds if present]
-    layout = _Rows(names, title, entries, wide=False)
+    layout = _Rows(canvas, names, title, entries, wide=False)
     for axes, rows, y in layout:
         axes.hlines(y, 0, shares[rows], colors=np.where(is_strong[rows], BLUE, PALE).tolist(), linewidth=7)
         axes.grid(axis="x")
         axes.set_xlim(0, 1)
-    return layout.canvas.figure
 
 
-def upset(counts: Mapping[tuple[str, ...], int], sets: Sequence[str], title: str) -> Figure:
+@drawing
+def upset(canvas: Canvas, counts: Mapping[tuple[str, ...], int], sets: Sequence[str], title: str) -> None:
     """An UpSet plot: a bar for each combination of sets, over dots that say which."""
     largest = sorted(counts, key=lambda members: -counts[members])[:MOST_INTERSECTIONS]
     shown = sorted(largest, key=lambda members: (-len(members), -counts[members]))
@@ -95,7 +97,7 @@ def upset(counts: Mapping[tuple[str, ...], int], sets: Sequence[str], title: str
     left, step, x = max(widest(names, _SIZE) + EDGE + GAP, 0.4), 0.2, np.arange(len(shown))
     width = HALF if len(shown) <= 7 else FULL
     span, base = min(width - left - EDGE, 0.6 * len(shown)), GAP + step * len(sets)
-    canvas = Canvas(width, base + 1.6)
+    canvas.start(width, base + 1.6)
     bars, marks = (
         canvas.axes(left, base + GAP, span, 1.35, bare=True),
         canvas.axes(left, GAP, span, base - GAP, bare=True),
@@ -110,4 +112,3 @@ def upset(counts: Mapping[tuple[str, ...], int], sets: Sequence[str], title: str
     marks.set(xlim=bars.get_xlim(), ylim=(len(sets) - 0.5, -0.5))
     canvas.row_names(left - GAP, base, step, names, size=_SIZE)
     canvas.text(left - 2 * GAP, base + 0.7, title, ha="center", rotation=90)
-    return canvas.figure

@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from fewmark.report.figures.canvas import EDGE, FULL, GAP, Canvas, Key, fitted, plot, widest, width_of
+from fewmark.report.figures.canvas import EDGE, FULL, GAP, Canvas, drawing
 from fewmark.report.figures.clusterings import standardised
+from fewmark.report.figures.names import fitted, widest, width_of
 from fewmark.report.figures.style import BLUE, COLOURS, FAINT, INK, MUTED, PALE, SHAPES, SMALL
 
 _MOST_MAPPED, _MOST_DOTS, ACROSS = 600, 300, 5
 
 
-def component_map(values: pd.DataFrame, labels: np.ndarray, other: int) -> Figure:
+@drawing
+def component_map(canvas: Canvas, values: pd.DataFrame, labels: np.ndarray, other: int) -> None:
     """The first principal component against another (counted from 0), for as many classes as there are colours."""
     z, classes = standardised(values), np.unique(labels)
     variances, directions = (part[..., ::-1] for part in np.linalg.eigh(z.T @ z))
@@ -24,19 +25,19 @@ def component_map(values: pd.DataFrame, labels: np.ndarray, other: int) -> Figur
     looks: dict[str, dict[str, Any]] = {
         name: dot | {"color": COLOURS[code], "marker": SHAPES[code]} for code, name in enumerate(classes)
     }
-    key = Key([(name, look | {"markersize": 5}) for name, look in looks.items()])
+    key = [(name, look | {"markersize": 5}) for name, look in looks.items()]
     x_title, y_title = (f"Component {n + 1} ({shares[n]:.0%} of the variance)" for n in (0, other))
-    canvas, axes = plot(x_title, y_title, key, height=2.7)
+    axes = canvas.plot(x_title, y_title, key, height=2.7)
     for name, look in looks.items():
         axes.plot(*points[labels == name].T, **look)
-    return canvas.figure
 
 
 def mapped_per_class(labels: np.ndarray) -> int:
     return max(_MOST_MAPPED // len(np.unique(labels)), 3)
 
 
-def neighbour_map(values: pd.DataFrame, labels: np.ndarray) -> Figure:
+@drawing
+def neighbour_map(canvas: Canvas, values: pd.DataFrame, labels: np.ndarray) -> None:
     """t-SNE of a few samples of each class, each class named in place: two components cannot part dozens."""
     from sklearn.manifold import TSNE
     from threadpoolctl import threadpool_limits
@@ -46,7 +47,7 @@ def neighbour_map(values: pd.DataFrame, labels: np.ndarray) -> Figure:
     z, (classes, codes) = standardised(values)[rows], np.unique(labels[rows], return_inverse=True)
     with threadpool_limits(1):  # sums in another order would give another map
         points = TSNE(perplexity=min(12, (len(rows) - 1) / 3), max_iter=400, angle=0.8, random_state=0).fit_transform(z)
-    canvas = Canvas(FULL, 5.0 if len(classes) <= 36 else 6.6)
+    canvas.start(FULL, 5.0 if len(classes) <= 36 else 6.6)
     corner = np.array([canvas.width, canvas.height])
     points = 0.4 + (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9) * (corner - 0.8)
     centres = np.array([_medoid(points[codes == code]) for code in range(len(classes))])
@@ -59,7 +60,6 @@ def neighbour_map(values: pd.DataFrame, labels: np.ndarray) -> Figure:
         edge = np.clip(centres[code], place - half, place + half)
         canvas.line(*np.transpose([centres[code], edge]), color=MUTED, linewidth=0.4, zorder=1)
         canvas.text(*place, name, size=SMALL, ha="center")  # type: ignore[call-arg]
-    return canvas.figure
 
 
 def _medoid(points: np.ndarray) -> np.ndarray:
@@ -83,14 +83,15 @@ def _free_places(names: list[str], centres: np.ndarray, points: np.ndarray, corn
     return list(places)
 
 
-def distributions(values: pd.DataFrame, labels: np.ndarray, genes: list[str]) -> Figure:
+@drawing
+def distributions(canvas: Canvas, values: pd.DataFrame, labels: np.ndarray, genes: list[str]) -> None:
     """A small panel for each marker, with a row for each class."""
     classes, codes = np.unique(labels, return_inverse=True)
     size, step = (7.5, 0.24) if len(classes) <= 8 else (7.0, 0.15) if len(classes) <= 36 else (6.0, 0.11)
     names, across = fitted(classes, 1.5, size), min(values.shape[1], ACROSS)
     left, height, head = widest(names, size) + EDGE + GAP, step * len(classes), 0.36 if any(genes) else 0.22
     span, band = min((FULL - left) / across, 2.2), height + head + 0.32
-    canvas = Canvas(left + span * across, band * -(-values.shape[1] // across))
+    canvas.start(left + span * across, band * -(-values.shape[1] // across))
     for place, (title, gene) in enumerate(zip(fitted(values.columns, span - 0.1, 7), genes, strict=True)):
         x, top = left + span * (place % across), canvas.height - band * (place // across) - head
         _boxes(canvas.axes(x, top - height, span - 0.24, height), values.iloc[:, place], codes, step)
@@ -98,7 +99,6 @@ def distributions(values: pd.DataFrame, labels: np.ndarray, genes: list[str]) ->
         canvas.text(x, top + 0.11, fitted([gene], span - 0.1, 7)[0], size=7, color=MUTED)
         if place % across == 0:
             canvas.row_names(left - GAP, top, step, names, size=size)
-    return canvas.figure
 
 
 def _boxes(axes: Axes, values: pd.Series, codes: np.ndarray, step: float) -> None:

@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import matplotlib
@@ -47,13 +48,18 @@ _SETTINGS = {
 _ONE_AT_A_TIME = threading.RLock()  # matplotlib's settings are global
 
 
+@cache
+def fonts() -> list[str]:
+    """The font families, in the order in which a character is looked for."""
+    installed = set(fontManager.get_font_names())
+    return ["DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in installed), "sans-serif"]
+
+
 @contextmanager
 def house_style() -> Iterator[None]:
     """Build and export figures in here. The user's own matplotlib settings neither apply nor change."""
-    installed = set(fontManager.get_font_names())
-    fonts = ["DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in installed), "sans-serif"]
     with _ONE_AT_A_TIME, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_SETTINGS | {"font.family": fonts, "font.sans-serif": ["DejaVu Sans"]})  # type: ignore[arg-type]
+        matplotlib.rcParams.update(_SETTINGS | {"font.family": fonts(), "font.sans-serif": ["DejaVu Sans"]})  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield

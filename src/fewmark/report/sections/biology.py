@@ -10,7 +10,7 @@ from fewmark.report.blocks import Blocks, Chart, Headline, Run, Table, Text, Til
 from fewmark.report.figures import grids, rows
 from fewmark.report.wording import sentences
 
-_FDR, _MOST_TERMS, _MOST_LISTED, _MOST_GENES = 0.05, 12, 100, 12
+_FDR, _MOST_TERMS, _MOST_GENES = 0.05, 12, 12
 _MOST_MIRNAS, _MOST_TARGETS = 25, 36
 
 
@@ -73,7 +73,7 @@ def _gene_sets(tests: pd.DataFrame, file: str, among: str, source: str) -> Block
     caption = (
         "Sets with at least one gene in the list, best first. A set that overlaps a better one names it as its group."
     )
-    yield Table(f"Gene sets in {among}", caption, shown, source, folded=not passes.any(), limit=_MOST_LISTED)
+    yield Table(f"Gene sets in {among}", caption, shown, source, folded=not passes.any())
 
 
 def targets(run: Run) -> Blocks:

@@ -115,7 +115,7 @@ def overlap(run: Run) -> Blocks:
     listed = table.assign(rankers=table["rankers"].str.replace(";", ", ")).sort_values(
         "n_rankers", ascending=False, kind="stable"
     )
-    yield Table("Who chose what", "The most widely chosen come first.", listed, "overlap", limit=400)
+    yield Table("Who chose what", "The most widely chosen come first.", listed, "overlap")
 
 
 def published(run: Run) -> Blocks:

@@ -29,14 +29,14 @@ def markers(run: Run) -> Blocks:
         "A marker is high or low in the classes that it marks, and its effect is that gap in standard deviations."
         * ("effect" in panel),
     )
-    yield Table("The panel", caption, panel, "panel", limit=500)
+    yield Table("The panel", caption, panel, "panel")
     yield from _stability(run)
     caption = (
         "For each pair of classes that are often mixed up, the markers of the panel that differ most between them."
     )
     yield run.table("confusions", "Often-confused classes", caption)
     caption = "Features outside the panel that follow a marker closely (Pearson's r). The gene is the substitute's."
-    yield run.table("substitutes", "Substitutes", caption, folded=True, limit=400)
+    yield run.table("substitutes", "Substitutes", caption, folded=True)
     yield from _rankings(run)
 
 
@@ -66,7 +66,7 @@ def _rankings(run: Run) -> Blocks:
     if run.fact("data.n_features") <= _LARGEST_RANKING and len(rankings := run["rankings"]):
         top = rankings[rankings["rank"].to_numpy(float, na_value=np.inf) <= _TOP_RANKS]
         caption = f"The first {_TOP_RANKS} of each selector and ranker, on all training samples."
-        yield Table("Top of the rankings", caption, top, "rankings", folded=True, limit=400)
+        yield Table("Top of the rankings", caption, top, "rankings", folded=True)
     if len(pairs := run["interdependencies"]):
         top = pairs.nlargest(_MOST_LINKS, "weight")
         edges = top.assign(left=run.with_genes(top["source"]), right=run.with_genes(top["target"]))

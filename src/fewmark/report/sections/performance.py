@@ -6,8 +6,8 @@ import pandas as pd
 from fewmark.errors import counted
 from fewmark.report.blocks import Blocks, Chart, Run, Table, Text
 from fewmark.report.figures import curves, grids, rows
-from fewmark.report.figures.canvas import fitted
 from fewmark.report.figures.curves import MOST_COLOURED, UNIT
+from fewmark.report.figures.names import fitted
 from fewmark.report.wording import extent, heading, sentences, span
 
 MEANINGS = {

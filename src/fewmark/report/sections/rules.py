@@ -27,10 +27,8 @@ def rules(run: Run) -> Blocks:
         votes = "weight" in own and own["weight"].notna().any()
         how = "Each votes with its weight." if votes else "The first that matches, by order, decides."
         caption = f"The rules of {whose}. {how}"
-        yield Table("Rules by class", caption, own, "rules", limit=300)
-        yield Table(
-            "The other candidates' rules", "", table[table["candidate"] != first], "rules", folded=True, limit=300
-        )
+        yield Table("Rules by class", caption, own, "rules")
+        yield Table("The other candidates' rules", "", table[table["candidate"] != first], "rules", folded=True)
     if len(counts := run["rule_counts"]) and counts["candidate"].nunique() > 1:
         wide = flattened(counts.pivot_table("rules", "class", "candidate", sort=False))
         yield Table("How many rules each class needs", "", wide, "rule_counts", folded=True)
