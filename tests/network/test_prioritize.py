@@ -165,7 +165,6 @@ COUNTS = pd.DataFrame({"gene": GENES, "studies": range(400)})
         ({"known": KNOWN[:3]}, "5 folds need at least 5.*--folds 3"),
         ({"known": []}, "longer list"),
         ({"known": GENES[2:]}, "too few to rank"),
-        ({"disease": "sarcoma"}, "needs a file"),
         ({"edges": edges_of(("A", "B", -1.0))}, "between A and B"),
         ({"edges": []}, "from 1 to 20 networks"),
         ({"edges": [EDGES, pd.DataFrame({"source": ["x"], "target": ["y"]})]}, "shares no gene"),

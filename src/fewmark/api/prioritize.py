@@ -83,8 +83,20 @@ def prioritize(
         notes += more
     ranking = Ranking(network, Splits.draw(is_known, folds, repeats, seed), method, compared, controls)
     settings = {"method": method, "compare": compared, "folds": folds, "repeats": repeats, "seed": seed}
-    about = {"settings": settings | {"disease": disease}, "checksums": {"network": network.key}, "notes": notes}
-    identity = settings, network.key, sorted(ids), [vars(control) for control in controls]
+    about: dict[str, Any] = {
+        "settings": settings | {"disease": disease},
+        "checksums": {"network": network.key},
+        "notes": notes,
+    }
+    about["known_genes"] = {"file": _name(known, ""), "note": " ".join(known_notes)}
+    identity = (
+        settings,
+        disease,
+        about["known_genes"],
+        network.key,
+        sorted(ids),
+        [vars(control) for control in controls],
+    )
     return run(
         lambda runner: _results(ranking, missing, about, runner),
         identity, out, jobs=jobs, scheduler=scheduler, progress=progress,
@@ -139,8 +151,8 @@ def _name(source: object, otherwise: str) -> str:
 def _known_ids(known: Any, disease: str | None) -> tuple[list[str], list[str]]:
     if isinstance(known, str | PathLike):
         return read_known_genes(Path(known), disease)
-    if disease or isinstance(known, pd.DataFrame):
-        raise FewmarkError("Give `known` as a list of gene ids, or as the path of a file; `disease` needs a file.")
+    if isinstance(known, pd.DataFrame):
+        raise FewmarkError("Give `known` as a list of gene ids, or as the path of a file.")
     return list(dict.fromkeys(map(cell_text, known))), []
 
 

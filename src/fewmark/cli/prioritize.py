@@ -69,6 +69,10 @@ def prioritize(
         say("\nAgainst balanced negatives, beside the paper's figures for osteosarcoma on its own network:", "bold")
         show_table(results.tables["published"])
     say("\nThe best candidates:", "bold")
-    show_table(genes.loc[~genes["known"], ["gene", "support"]].head(10))
+    show_table(
+        genes.loc[~genes["known"], ["gene", "score", "support"]]
+        .head(10)
+        .rename(columns={"support": "nearest known genes"})
+    )
     warn(summary["warnings"])
     say(f"\nReport: {out / 'report.html'}")

@@ -1,5 +1,7 @@
 """The ranked genes, and the known genes behind the best of them."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
@@ -12,8 +14,13 @@ EXPLAINED = 200
 SUPPORTERS = 5
 
 
-def gene_tables(network: Network, known: Array, score: Floats, walk_score: Floats) -> dict[str, pd.DataFrame]:
-    """`genes`, best first, and `support`. `rank` counts unlabelled genes only. Ties fall to the walk, then the id."""
+def gene_tables(
+    network: Network, known: Array, score: Floats, walk_score: Floats, parts: Mapping[str, Floats]
+) -> dict[str, pd.DataFrame]:
+    """`genes`, best first, and `support`. `rank` counts unlabelled genes only. Ties fall to the walk, then the id.
+
+    `parts` has each gene's percentile by each term of the score alone.
+    """
     graph, order = network.merged, best_first(score, walk_score)
     candidates = order[~known[order]]
     rank = pd.Series(np.arange(1, len(candidates) + 1), candidates, "Int64").reindex(range(len(network)))
@@ -26,6 +33,7 @@ def gene_tables(network: Network, known: Array, score: Floats, walk_score: Float
         "score": score,
         "known": known,
         "rank": rank,
+        **{f"{name}_score": part for name, part in parts.items()},
         "walk_score": walk_score,
         "neighbours": graph.neighbour_counts,
         "known_neighbours": unweighted.sum_around(known[:, None])[:, 0].astype(int),

@@ -40,14 +40,14 @@ class Splits:
 def held_out_scores(method: type[GeneRanker], network: Network, splits: Splits, runner: Runner, title: str) -> Floats:
     """Stages × repeats × genes: each gene's percentile within its fold, from a fit on the other folds.
 
-    The first stage is the method's score; the others follow its `curve_sizes`.
+    The first stage is the method's score; the others follow its `curve_sizes` and its `parts`.
     """
     tasks = []
     for repeat, fold, held in splits:
         training = np.flatnonzero(~held)
         given = training, splits.known[training], derived_seed(splits.seed, "fit", repeat, fold)
         tasks.append(Task(content_key(network.key, method.__qualname__, given), score_fold, (method, *given)))
-    scores = np.empty((1 + len(method.curve_sizes), *splits.folds.shape))
+    scores = np.empty((1 + len(method.curve_sizes) + len(method.parts), *splits.folds.shape))
     for (repeat, _, held), stages in zip(splits, runner.map(title, network, tasks), strict=True):
         scores[:, repeat, held] = (rankdata(stages, axis=1) - 0.5) / held.sum()
     return scores

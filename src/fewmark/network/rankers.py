@@ -19,6 +19,8 @@ class GeneRanker(ClassifierMixin, BaseEstimator):
     method: ClassVar[str] = ""
     #: The ensemble sizes of the further rows that `staged_scores` gives.
     curve_sizes: ClassVar[tuple[int, ...]] = ()
+    #: The names of the terms that add up to the score. `staged_scores` gives a row for each, after those.
+    parts: ClassVar[tuple[str, ...]] = ()
     #: Splits into folds, unless the user says.
     repeats: ClassVar[int] = 3
 
@@ -43,7 +45,7 @@ class GeneRanker(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def staged_scores(self, X: Indices) -> Floats:
-        """The scores as the first row, then a row for each of `curve_sizes`."""
+        """The scores as the first row, then a row for each of `curve_sizes` and of `parts`."""
         return self.decision_function(X)[None]
 
 

@@ -40,7 +40,9 @@ class Ranking:
         staged = {name: self._scores(name, runner) for name in self.roles}
         scores = {name: stages[0] for name, stages in staged.items()}
         known, folds = self.splits.known, self._folds(scores)
-        tables = gene_tables(self.network, known, scores[self.method].mean(axis=0), scores["walk"].mean(axis=0))
+        method, own = METHODS[self.method], staged[self.method].mean(axis=1)
+        parts = dict(zip(method.parts, own[1 + len(method.curve_sizes) :], strict=True))
+        tables = gene_tables(self.network, known, own[0], scores["walk"].mean(axis=0), parts)
         comparison = folds.drop(columns=["repeat", "fold"]).groupby(["method", "role"], sort=False).mean().reset_index()
         tables |= {"comparison": comparison, "folds": folds, **self._curves(scores)}
         if not (sizes := self._ensemble_curve(staged)).empty:
@@ -83,7 +85,7 @@ class Ranking:
         return pd.DataFrame(
             {"method": name, "members": size, **balanced(stage, self.splits).mean()}
             for name, stages in staged.items()
-            for size, stage in zip(METHODS[name].curve_sizes, stages[1:], strict=True)
+            for size, stage in zip(METHODS[name].curve_sizes, stages[1:], strict=False)
         )
 
     def figures(self, folds: pd.DataFrame) -> dict[str, Any]:

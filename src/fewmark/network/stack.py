@@ -36,6 +36,7 @@ class NetworkStack(GeneRanker):
         "a cross-fitted stack (an L2 logistic regression on each gene's degree, clustering and edge profile, and on "
         "scores of its nearness to the known genes that were computed in eight inner folds)"
     )
+    parts = ("nearness", "structure")
 
     def prepare(self) -> Structure:
         return self.network.derived(describe, n_jobs=self.n_jobs)
@@ -46,7 +47,9 @@ class NetworkStack(GeneRanker):
         penalty = np.repeat([_EVIDENCE_PENALTY, _STRUCTURE_PENALTY], [evidence.shape[1], structure.shape[1]])
         prior, n_layers = np.zeros(len(penalty)), len(self.network.layers)
         prior[:n_layers] = 1 / n_layers
-        self.scores_ = log_odds(np.hstack([evidence, structure]), genes, known, penalty, prior)
+        features, coef = _fit_logistic(np.hstack([evidence, structure]), genes, known, penalty, prior)
+        self.scores_ = features @ coef
+        self.nearness_ = features[:, : evidence.shape[1]] @ coef[: evidence.shape[1]]
 
     def evidence(self, genes: Indices, known: Array) -> Floats:
         """The scores that depend on labels, as all genes × scores. Each network's walk comes first."""
@@ -71,6 +74,9 @@ class NetworkStack(GeneRanker):
     def decision_function(self, X: Indices) -> Floats:
         return self.scores_[np.ravel(X)]
 
+    def staged_scores(self, X: Indices) -> Floats:
+        return np.array([self.scores_, self.nearness_, self.scores_ - self.nearness_])[:, np.ravel(X)]
+
 
 def log_odds(
     features: Floats, genes: Indices, known: Array, penalty: Floats | float, prior: Floats | float = 0
@@ -79,6 +85,14 @@ def log_odds(
 
     The loss is the summed cross-entropy plus Σ penalty·(coefficient − prior)²/2, with a free intercept.
     """
+    standardised, coef = _fit_logistic(features, genes, known, penalty, prior)
+    return standardised @ coef
+
+
+def _fit_logistic(
+    features: Floats, genes: Indices, known: Array, penalty: Floats | float, prior: Floats | float
+) -> tuple[Floats, Floats]:
+    """Every gene's standardised features with a last column of ones, and their coefficients."""
     centre, factor = standard_scaling(features[genes])
     everyone = np.column_stack([(features - centre) * factor, np.ones(len(features))])
     design, rough = everyone[genes], everyone[genes].astype(np.float32)
@@ -101,4 +115,4 @@ def log_odds(
         while (reached := loss(coef - step)) > lowest:
             step /= 2
         coef, lowest = coef - step, reached
-    return everyone @ coef
+    return everyone, coef

@@ -65,12 +65,14 @@ class Tile:
 
 @dataclass(frozen=True)
 class Headline:
-    """The first screen."""
+    """The first screen. A `verdict` stands out between the title and the lead; a `caveat` joins the warnings."""
 
     title: str
     lead: str
     tiles: list[Tile]
     checks: dict[str, str] = field(default_factory=dict)
+    verdict: str = ""
+    caveat: str = ""
 
 
 class Run:

@@ -23,7 +23,6 @@ from fewmark.report.tables import cells_of
 from fewmark.runtime.atomic import replacing
 
 REPORT = "report.html"
-_FITS_A_PHONE = 4.2
 _TEMPLATES = Environment(
     loader=PackageLoader("fewmark.report"),
     autoescape=True,
@@ -53,7 +52,7 @@ def _shapes(blocks: list[Block], inches: dict[str, float]) -> Iterator[tuple[str
             if is_half:
                 yield chart.name, "half lone" if place == len(charts) and place % 2 else "half"
             else:
-                yield chart.name, "wide shrinks" if inches[chart.name] > _FITS_A_PHONE else "wide"
+                yield chart.name, "wide"
 
 
 def _draw(run: Run, with_files: bool) -> _Page:

@@ -1,6 +1,11 @@
 """A table's cells as text."""
 
+import json
+import math
+import zlib
+from base64 import b64encode
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,6 +14,7 @@ from fewmark.report.blocks import Table
 from fewmark.report.wording import decimal, heading
 
 _MOST_COLUMNS, _LONGEST_CELL, _WRAPPED = 70, 600, 26
+_FIRST_ROWS = 200
 _SMALL_NUMBERS = ("p", "p_adjusted", "fdr")
 
 
@@ -21,6 +27,17 @@ class Cells:
     rows: list[tuple[str, ...]]
     cut: str
 
+    @property
+    def first_rows(self) -> list[tuple[str, ...]]:
+        """The rows that stand in the page as HTML, for readers without scripts and for paper."""
+        return self.rows[:_FIRST_ROWS]
+
+    @cached_property
+    def packed_rest(self) -> str:
+        """The other rows as compressed JSON in base 64, which the page's script unpacks; "" if there are none."""
+        rest = self.rows[_FIRST_ROWS:]
+        return b64encode(zlib.compress(json.dumps(rest, separators=(",", ":")).encode())).decode() if rest else ""
+
 
 def cells_of(table: Table) -> Cells:
     """Blank columns are dropped. Column names in snake case are put into words, unless `attrs["verbatim"]` has them."""
@@ -29,7 +46,7 @@ def cells_of(table: Table) -> Cells:
     headings, kinds, columns = [], [], []
     for name, column in shown.items():
         is_number = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
-        texts = _numbers(column, name in _SMALL_NUMBERS) if is_number else [_text(cell) for cell in column]
+        texts = _numbers(column, name in _SMALL_NUMBERS) if is_number else [_text(cell) for cell in column.tolist()]
         if any(texts):
             headings.append(str(name) if name in verbatim else heading(str(name)))
             kinds.append("number" if is_number else "prose" if max(map(len, texts)) > _WRAPPED else "word")
@@ -67,7 +84,7 @@ def _numbers(column: pd.Series, may_be_tiny: bool) -> list[str]:
             return f"{value:,.0f}".replace("-", "−")
         return decimal(value, 3 if largest <= 1 else 2)
 
-    return ["" if np.isnan(value) else text(value) for value in values]
+    return ["" if math.isnan(value) else text(value) for value in values.tolist()]
 
 
 def _is_score(column: str) -> bool:

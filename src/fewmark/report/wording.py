@@ -31,11 +31,11 @@ def heading(column: str) -> str:
 
 
 def percent(share: float | None) -> str:
-    """Never 0% or 100% unless it is."""
+    """With a decimal near either end, where half a point matters. Never 0% or 100% unless it is."""
     if share is None:
         return "–"
-    if 0 < share < 0.01 or 0.99 < share < 1:
-        return f"{min(max(share, 0.001), 0.999):.1%}"
+    if 0 < share < 0.1 or 0.9 < share < 1:
+        return f"{min(max(share, 0.001), 0.999):.1%}".replace(".0%", "%")
     return f"{share:.0%}"
 
 

@@ -54,7 +54,7 @@ class Canvas:
     def start(self, width: float, height: float, key: Key = ()) -> None:
         """Set the size in inches. A key goes along the top, and adds to the height."""
         names = fitted((name for name, _ in key), width - 2 * EDGE - _KEY_SAMPLE, _KEY_SIZE)
-        columns = max(int((width - EDGE) / (widest(names, _KEY_SIZE) + _KEY_SAMPLE)), 1)
+        columns = _key_columns(names, width - EDGE)
         lines = -(-len(key) // columns)
         self.width, self.height = width, height + (lines * _KEY_LINE + GAP if key else 0)
         if isinstance(self._surface, Figure):
@@ -68,7 +68,7 @@ class Canvas:
         self.inches = Affine2D().scale(1 / self.width, 1 / self.height) + whole
         if key:
             corner = EDGE / self.width, 1 - GAP / self.height
-            self._legend(key, names, ncols=-(-len(key) // lines), loc="upper left", bbox_to_anchor=corner)
+            self._legend(key, names, ncols=columns, loc="upper left", bbox_to_anchor=corner)
 
     def plot(self, x_title: str, y_title: str, key: Key = (), *, width: float = HALF, height: float = 2.3) -> Axes:
         """One pair of axes with titles and a key. Where a user gave axes, these are they."""
@@ -177,6 +177,15 @@ def drawing(paint: Callable[Concatenate[Canvas, Arguments], None]) -> Callable[A
         return Drawing(lambda canvas: paint(canvas, *args, **kwargs))
 
     return deferred
+
+
+def _key_columns(names: list[str], room: float) -> int:
+    """The most columns in which a legend's names fit. matplotlib fills them as `array_split` does."""
+    widths = [width_of(name, _KEY_SIZE) + _KEY_SAMPLE for name in names]
+    for columns in range(len(names), 1, -1):
+        if sum(column.max() for column in np.array_split(widths, columns)) <= room:
+            return columns
+    return 1
 
 
 def _fit_level(names: Sequence[str], step: float, size: float) -> bool:

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from fewmark.report.figures.canvas import Canvas, Key, drawing
+from fewmark.report.figures.canvas import Canvas, Drawing, Key, drawing
+from fewmark.report.figures.names import fitted
 from fewmark.report.figures.style import BLUE, COLOURS, DASHES, INK, MUTED, PALE, RED, SHAPES
 
 MOST_COLOURED = len(COLOURS)
@@ -36,17 +37,18 @@ def lines(
     limits: tuple[Any, Any] = (None, None),
     guide: tuple[str, Any] | None = None,
     ring: tuple[Any, ...] | None = None,
+    always_key: bool = False,
 ) -> None:
     """Curves through (x, y) points. Only those `named` get a colour and a place in the key; the rest are grey.
 
     With `counts`, x is a count on a log scale. `guide` is a name and two points for a dashed line; `ring` is a
-    name, x and y.
+    name, x and y. A single curve is named in the key only with `always_key`.
     """
     named = list(curves) if named is None else named
     dots = dots and max(map(len, curves.values())) <= _MOST_DOTTED
     looks = {name: _look(place, dots) for place, name in enumerate(named)}
     grey = [points for name, points in curves.items() if name not in looks]
-    entries = list(looks.items()) if len(curves) > 1 else []
+    entries = list(looks.items()) if len(curves) > 1 or always_key else []
     entries += [(f"{len(grey)} others", {"color": PALE, "linewidth": 0.7})] if grey else []
     entries += [(extra[0], look) for extra, look in ((guide, _GUIDE), (ring, _RING)) if extra and extra[0]]
     axes = canvas.plot(*titles, entries)
@@ -61,6 +63,22 @@ def lines(
     if counts:
         _count_axis(axes, np.concatenate([points[:, 0] for points in curves.values()] + [[ring[1]] if ring else []]))
     axes.set(**{name: limit for name, limit in zip(("xlim", "ylim"), limits, strict=True) if limit})
+
+
+def roc(
+    curves: Mapping[str, np.ndarray], areas: pd.Series, titles: tuple[str, str], named: Sequence[str] | None = None
+) -> Drawing:
+    """ROC curves, each named with its area."""
+    short = dict(zip(curves, fitted(curves, 2.2), strict=True))
+    labels = {name: f"{short[name]}, AUC {areas[name]:.3f}" for name in curves}
+    return lines(
+        {labels[name]: points for name, points in curves.items()},
+        titles,
+        named=None if named is None else [labels[name] for name in named],
+        limits=(UNIT, UNIT),
+        guide=("", DIAGONAL),
+        always_key=True,
+    )
 
 
 def _look(place: int, dots: bool) -> dict[str, Any]:

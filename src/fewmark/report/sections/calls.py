@@ -42,6 +42,7 @@ def calls(run: Run) -> Blocks:
         "Samples for review",
         "These were confidently given another class than their label. The label or the call is wrong: look at "
         "the pathology again. The evidence is the markers that most favour the call.",
+        limit=None,
     )
 
 
@@ -88,14 +89,15 @@ def predictions(run: Run) -> Blocks:
     caption = "These belong to no class of the model, so the right answer is 'no call'."
     yield _predicted(run, "outsiders", "Outsiders", caption)
     caption = "The model was trained on these samples or their patients, so they are left out of every score."
-    yield run.table("training_samples", "Training samples", caption, folded=True)
+    yield run.table("training_samples", "Training samples", caption, folded=True, limit=None)
     caption = "The evidence is the markers that most favour the predicted class over the runner-up."
     yield _predicted(run, "held_out", "Held-out predictions", caption, folded=True)
 
 
 def _predicted(run: Run, name: str, title: str, caption: str, folded: bool = False) -> Table:
     """Without the probabilities, and without the advice that follows each reason."""
-    table = run.table(name, title, caption, without=("p_", "fold", "distance", "markers_measured"), folded=folded)
+    hidden = "p_", "fold", "distance", "markers_measured"
+    table = run.table(name, title, caption, without=hidden, folded=folded, limit=None)
     if table.frame.empty:
         return table
     return replace(table, frame=table.frame.assign(reason=[text.partition(":")[0] for text in table.frame["reason"]]))

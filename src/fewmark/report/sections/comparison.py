@@ -29,7 +29,7 @@ def methods(run: Run) -> Blocks:
         members,
     )
     hidden = (*_MINOR, "choice", "model", "sensitivity_")
-    yield run.table("candidates", "Every candidate", caption, without=hidden, folded=len(table) > 0)
+    yield run.table("candidates", "Every candidate", caption, without=hidden, folded=len(table) > 0, limit=None)
     yield run.table("candidate_classes", "Every candidate by class", folded=True)
 
 

@@ -12,22 +12,30 @@ def discovery(run: Run) -> Headline:
     classes = counted(len(data["classes"]), "class", "classes")
     title = f"A panel of {counted(size, 'marker')} for {classes}" if size else f"No marker was found for {classes}"
     verdict = ""
-    if run.fact("kind") == "compare":
-        title = f"{counted(len(run['comparison']), 'method')} compared on {classes}"
-        verdict = f"{run.fact('comparison.verdict', '')} The figures below are those of picking the best."
+    if run.fact("kind") == "compare" and run.fact("comparison"):
+        title = _verdict_as_title(run)
+        verdict = f"{run.fact('comparison.verdict')} The figures below are those of picking the best."
     lead = sentences(
         f"fewmark searched {counted(data['n_features'], 'feature')} in {counted(data['n_training'], 'sample')} of "
         f"{classes} ({some(data['classes'], 4)}). The score comes from {run.fact('validation')}, so no sample "
         "helped to choose the markers that judged it.",
         f"The panel begins with {some(run.with_genes(run.fact('panel.markers')[:3]))}." * (size > 3 and not verdict),
         f"The panel is {some(run.with_genes(run.fact('panel.markers')))}." * (0 < size <= 3 and not verdict),
-        verdict,
     )
     sizes, detail = run.fact("panel.fold_sizes"), f"of {counted(data['n_features'], 'feature')}"
     if not run.fact("settings.test") and set(sizes) != {size}:
         detail += f"; the folds that were scored used {extent(sizes)}"
     markers = Tile("Markers", f"{size:,}", detail)
-    return Headline(title, lead, [markers, *_scores(run)], dict(_checks(run)))
+    return Headline(title, lead, [markers, *_scores(run)], dict(_checks(run)), verdict)
+
+
+def _verdict_as_title(run: Run) -> str:
+    highest, tied, count = run.fact("comparison.highest"), run.fact("comparison.tied"), len(run["comparison"])
+    if not tied:
+        return f"{highest} is the best of {count:,} methods"
+    if len(tied) == count - 1:
+        return f"No clear winner among {count:,} methods"
+    return f"{highest} leads {count:,} methods, but {len(tied):,} cannot be told from it"
 
 
 def validation(run: Run) -> Headline:
@@ -63,7 +71,10 @@ def _checks(run: Run) -> Iterator[tuple[str, str]]:
     if baselines := run.fact("baselines"):
         random, everything = (percent(baselines[key]["balanced_accuracy"]) for key in ("random_panels", "all_features"))
         features = counted(baselines["all_features"]["markers"], "feature")
-        yield "Baselines", f"Random panels of equal size score {random}; a model on {features} scores {everything}."
+        yield (
+            "Baselines",
+            f"Random panels as large as the scored ones score {random}; a model on {features} scores {everything}.",
+        )
     if blind := run.fact("blind"):
         calls = f"{blind['called']} got a call, {blind['called_right']} of them right"
         yield "Blind samples", f"{blind['predicted_right']} of {blind['n']} were predicted right; {calls}."

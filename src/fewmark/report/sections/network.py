@@ -3,9 +3,9 @@
 from fewmark.errors import counted, some
 from fewmark.report.blocks import Blocks, Chart, Headline, Run, Table, Text, Tile
 from fewmark.report.figures import curves, grids, rows
-from fewmark.report.figures.curves import DIAGONAL, UNIT
+from fewmark.report.figures.curves import UNIT
 from fewmark.report.sections.performance import measures
-from fewmark.report.wording import decimal, heading, span
+from fewmark.report.wording import decimal, heading, percent, sentences, span
 
 _MEANINGS = {
     "auroc": "How often a held-out known gene outranks an unlabelled one: 0.5 is guessing",
@@ -15,6 +15,20 @@ _MEANINGS = {
     "balanced_aupr": "Average precision on that balanced set, far above what real use gives",
 }
 _BASELINES = {"walk": "Against the plain walk", "degree": "Against degree alone"}
+_RANKED_BY = {
+    "stack": "Genes are ranked by a logistic regression that adds two parts: nearness to the known genes, and "
+    "the gene's own place in the network (such as its number of links), whatever is known around it.",
+    "walk": "Genes are ranked by how often a random walk from the known genes reaches them.",
+    "degree": "Genes are ranked by their number of links, whatever is known around them.",
+}
+_PARTS = (
+    "The nearness and structure scores are the percentiles by each part alone. A candidate that is high on structure "
+    "only looks like a well-studied gene more than like a gene of this disease."
+)
+_WALK_APART = (
+    "The walk score and the nearest known genes come from a plain random walk. They show the gene's surroundings, "
+    "and do not say what weighs most in its score."
+)
 _MOST_SUPPORTED, _SUPPORTERS = 12, 3
 
 
@@ -25,10 +39,11 @@ def headline(run: Run) -> Headline:
         score = facts["held_out"][measure]
         return Tile(name, decimal(score["value"]), f"95% interval {span(score['low'], score['high'], 2)}; {more}")
 
-    lead = (
+    lead = sentences(
+        run.fact("known_genes.note", ""),
         f"Each of {counted(facts['n_genes'], 'gene')}, joined by {counted(facts['n_edges'], 'edge')}, was scored by a "
         f"model ({facts['method']}) that never saw its label. The top candidates are "
-        f"{some(genes['gene'][~genes['known']].head(5))}. They are leads to follow up, not findings."
+        f"{some(genes['gene'][~genes['known']].head(5))}. They are leads to follow up, not findings.",
     )
     tiles = [
         Tile("Known genes", f"{facts['n_known']:,}", f"in the network; {facts['n_missing']:,} more are not"),
@@ -45,33 +60,71 @@ def headline(run: Run) -> Headline:
         + "."
         for name, gains in facts["gain_over"].items()
     }
-    return Headline(
-        f"{counted(facts['n_genes'] - facts['n_known'], 'candidate gene')}, ranked on a network", lead, tiles, checks
+    return Headline(_title(run), lead, tiles, checks, caveat=_caveat(run))
+
+
+def _title(run: Run) -> str:
+    if disease := run.fact("settings.disease"):
+        return f"Candidate genes for {disease}"
+    if file := run.fact("known_genes.file"):
+        return f"Candidate genes like those in {file}"
+    return f"{counted(run.fact('n_genes') - run.fact('n_known'), 'candidate gene')}, ranked on a network"
+
+
+def _caveat(run: Run) -> str:
+    controls = run.fact("matched_on")[1:]
+    matched = [f"{decimal(run.summary['held_out'][f'{name}_matched_auc']['value'])} for {name}" for name in controls]
+    return "Well-studied genes have more links, so they rank high for any disease and flatter every score. " + (
+        f"Among genes that are alike in a covariate, the AUC is {some(matched)}."
+        if controls
+        else "Give a study count with --covariates to see by how much."
     )
 
 
 def candidates(run: Run) -> Blocks:
-    genes = run["genes"]
-    shown = genes.loc[
-        ~genes["known"], ["rank", "gene", "score", "walk_score", "neighbours", "known_neighbours", "support"]
-    ]
-    caption = "A score is a mean percentile, not a probability. Support lists the known genes that weigh most in it."
-    yield Table("Top candidates", caption, shown, "genes")
-    if len(support := run["support"]):
-        top = support[support["rank"] <= _MOST_SUPPORTED].groupby("gene").head(_SUPPORTERS)
-        if len(top):
-            yield Chart(
-                "support",
-                "The known genes behind the top candidates",
-                f"Each candidate, best first, is joined to at most {_SUPPORTERS} known genes that send it most of a "
-                "random walk. Thicker lines carry more; they need not be edges of the network.",
-                grids.links(
-                    top.assign(left=top["gene"], right=top["known_gene"], weight=top["share"]),
-                    ("Candidate", "Known gene"),
-                ),
-            )
-    yield run.table("support", "Support for each candidate", folded=True)
+    genes, method = run["genes"], run.fact("method")
+    columns = ["gene", "score", "nearness_score", "structure_score", "walk_score", "neighbours", "known_neighbours"]
+    columns = [column for column in columns if column in genes]
+    yield Text(
+        sentences(
+            "A gene's score is its percentile among the genes that were held out with it, so 0.990 means that it "
+            "outranks 99% of them. It is not a probability.",
+            _RANKED_BY.get(method, f"Genes are ranked by {method}, which the methods section describes."),
+            _PARTS * ("nearness_score" in genes),
+            _WALK_APART * (method != "walk"),
+        )
+    )
+    shown = genes.loc[~genes["known"], ["rank", *columns, "support"]].rename(columns={"support": "nearest_known_genes"})
+    yield Table(
+        "Candidates, best first", "Only the best have their nearest known genes listed.", shown, "genes", limit=None
+    )
+    yield from _nearest_known_genes(run)
+    caption = "Each was scored while its own label was hidden."
+    yield Table("The known genes", caption, genes.loc[genes["known"], columns], "genes", folded=True, limit=None)
+    yield run.table(
+        "support",
+        "The nearest known genes",
+        "Share is a known gene's part of the walk that reaches the candidate.",
+        folded=True,
+    )
     yield run.table("missing", "Known genes that the network lacks", folded=True)
+
+
+def _nearest_known_genes(run: Run) -> Blocks:
+    support = run["support"]
+    if support.empty or (top := support[support["rank"] <= _MOST_SUPPORTED].groupby("gene").head(_SUPPORTERS)).empty:
+        return
+    typical = percent(top.groupby("gene")["share"].sum().median())
+    yield Chart(
+        "support",
+        "The known genes nearest to the top candidates",
+        f"Each candidate, best first, is joined to at most {_SUPPORTERS} known genes: those from which a random walk "
+        f"most often reaches it. Together they send a typical candidate {typical} of what it gets from all known "
+        "genes. Thicker lines carry more; they need not be edges of the network.",
+        grids.links(
+            top.assign(left=top["gene"], right=top["known_gene"], weight=top["share"]), ("Candidate", "Known gene")
+        ),
+    )
 
 
 def worth(run: Run) -> Blocks:
@@ -99,11 +152,12 @@ def worth(run: Run) -> Blocks:
     caption = "A covariate is no method: its row shows how well that column alone would rank the genes."
     yield run.table("comparison", "Methods on the same folds", caption * ("covariate" in set(table["role"])))
     roc = curves.series(run["roc"], "method", "false_positive_rate", "true_positive_rate")
+    areas = table[table["role"] != "covariate"].set_index("method")["auroc"]
     titles = "Share of unlabelled genes passed", "Share of known genes found"
     caption = (
         "Going down the ranking. The nearer a curve is to the top left corner, the better; the diagonal is guessing."
     )
-    yield Chart("roc", "ROC curves", caption, curves.lines(roc, titles, limits=(UNIT, UNIT), guide=("", DIAGONAL)))
+    yield Chart("roc", "ROC curves", caption, curves.roc(roc, areas, titles))
     precision = curves.series(run["precision_recall"], "method", "recall", "precision")
     chance = "", [(x, run.fact("aupr_chance")) for x in (0, 1)]
     yield Chart(

@@ -33,13 +33,20 @@ def measures(run: Run, meanings: dict[str, str]) -> pd.DataFrame:
 def scores(run: Run) -> Blocks:
     yield Text("Every sample counts in these scores with its most probable class, whether or not it was declined.")
     yield Table("Held-out scores", run.fact("interval_method", ""), measures(run, MEANINGS))
-    yield run.table(
-        "baselines",
-        "Baselines on the same folds",
-        "A panel worth having beats random panels clearly, and gives up little against all features.",
-    )
+    yield _baselines(run)
     yield from _by_class(run)
     yield from _ranking_curves(run)
+
+
+def _baselines(run: Run) -> Table:
+    table = run["baselines"]
+    caption = "A panel worth having beats random panels clearly, and gives up little against all features."
+    if len(table) and not run.fact("settings.test"):
+        # Each fold was scored with a panel of its own, so this row's size is not the final panel's.
+        table = table.replace({"baseline": {"the chosen panel": "the panels that the folds chose"}})
+        table = table.rename(columns={"markers": "mean_markers_per_fold"})
+        caption += f" The final panel, chosen on all samples, has {counted(run.fact('panel.size'), 'marker')}."
+    return Table("Baselines on the same folds", caption, table, "baselines")
 
 
 def _by_class(run: Run) -> Blocks:
@@ -92,9 +99,7 @@ def _ranking_curves(run: Run) -> Blocks:
         "roc",
         "ROC curves" if len(roc) > 1 else "ROC curve",
         f"{which}. The nearer a curve is to the top left corner, the better; the diagonal is guessing.",
-        curves.lines(
-            roc, ("1 − specificity", "Sensitivity"), named=named, limits=(UNIT, UNIT), guide=("", curves.DIAGONAL)
-        ),
+        curves.roc(roc, run["classes"].set_index("class")["auc"], ("1 − specificity", "Sensitivity"), named),
     )
     yield Chart(
         "precision_recall",
