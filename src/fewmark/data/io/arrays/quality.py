@@ -1,0 +1,68 @@
+"""Whether an array worked, and whether its light agrees with the manifest."""
+
+import numpy as np
+
+from fewmark.data.array_design import Role
+from fewmark.data.io.arrays.noob import Colour, Scan
+
+#: The detection p-value that an array is judged by, and by default each of its values.
+DETECTION_P = 0.01
+MOST_UNDETECTED = 0.2
+#: A file cut down to some probes may hold mostly those on Y, which a woman's array rightly lacks.
+_MOST_UNDETECTED_OF_PART = 0.5
+#: On real arrays, type I probes are about ten times brighter in their own colour than in the other.
+_LEAST_CONTRAST = 1.5
+
+
+def are_colours_swapped(scan: Scan) -> bool:
+    """Whether the type I probes of both colours shine in the wrong one."""
+    return max(_contrast(scan.green), _contrast(scan.red)) < 1 / _LEAST_CONTRAST
+
+
+def are_colours_random(scan: Scan) -> bool:
+    """Whether a bright array's colours have nothing to do with the manifest's, as when it is another array's."""
+    return max(_contrast(scan.green), _contrast(scan.red)) < _LEAST_CONTRAST and _undetected_share(scan) < 0.5
+
+
+def failure(scan: Scan) -> str:
+    """Judge an array by all its beads, whichever probes are wanted of it.
+
+    Parameters
+    ----------
+    scan : Scan
+        The array's intensities.
+
+    Returns
+    -------
+    str
+        Why the array failed, or nothing if it did not.
+    """
+    placement = scan.placement
+    is_whole = 2 * len(placement.addresses) > len(placement.design.roles)
+    undetected = _undetected_share(scan)
+    if undetected > (MOST_UNDETECTED if is_whole else _MOST_UNDETECTED_OF_PART):
+        return f"{undetected:.0%} of its probes are no brighter than the background"
+    for name, colour in (("green", scan.green), ("red", scan.red)):
+        if _contrast(colour) < _LEAST_CONTRAST:
+            return f"its {name} channel is no brighter than the background"
+    controls = placement.controls[Role.CONVERSION]
+    if len(controls) and np.median(scan.red.means[controls]) < np.median(scan.green.means[controls]):
+        return "its controls show that bisulfite did not convert the DNA"
+    return ""
+
+
+def _contrast(colour: Colour) -> float:
+    levels = np.arange(1, len(colour.type_one) + 1)
+    return float(np.average(levels, weights=colour.type_one) / np.average(levels, weights=colour.out_of_band))
+
+
+def _undetected_share(scan: Scan) -> float:
+    limits, is_type_two = scan.detection_limits(DETECTION_P), scan.placement.roles == Role.BOTH.value
+    if n_type_two := np.count_nonzero(is_type_two):
+        totals = np.add(scan.green.means, scan.red.means, dtype=np.float32)
+        return float(np.count_nonzero((totals <= limits[Role.BOTH]) & is_type_two) / n_type_two)
+    # The 27K array has type I probes only. At least one of a detected probe's two beads passes half the limit.
+    colours = ((scan.green, Role.GREEN), (scan.red, Role.RED))
+    n_lit = sum(colour.type_one[int(limits[role] / 2) + 1 :].sum() for colour, role in colours)
+    n_probes = sum(colour.type_one.sum() for colour, _ in colours) / 2
+    return float(max(0, 1 - n_lit / n_probes))
