@@ -12,6 +12,7 @@ from fewmark.version import __version__
 
 _PATHS = [
     "api.discover:compare",
+    "api.convert:convert",
     "api.demo:demo",
     "api.discover:discover",
     "api.enrich:enrich",

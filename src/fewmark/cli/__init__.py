@@ -13,7 +13,7 @@ from fewmark.version import __version__
 
 COMMANDS = (
     "demo", "inspect", "discover", "predict", "validate", "compare",
-    "enrich", "prioritize", "report", "recipes", "simulate",
+    "enrich", "prioritize", "report", "recipes", "simulate", "convert",
 )  # fmt: skip
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -53,6 +53,14 @@ MaxDetectionP = Annotated[
     float | None,
     Option(metavar="P", help="Treat values with a larger detection p-value as missing.", rich_help_panel=READING),
 ]
+Manifests = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="For IDAT files: the array's manifest. May be repeated.", rich_help_panel=READING),
+]
+Positions = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="For pileups: a table of each probe's chr and pos.", rich_help_panel=READING),
+]
 Quantity = Annotated[
     str | None, Option(metavar="NAME", help="The quantity to use from a two-row header.", rich_help_panel=READING)
 ]

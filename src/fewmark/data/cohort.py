@@ -1,13 +1,14 @@
 """A matrix with its sample sheet."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.data.origin import Origin
 from fewmark.data.scales import Scale, guess_scale, spaced_columns
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError, suggest
@@ -26,6 +27,7 @@ class Cohort:
     label : the column of `samples` that holds the classes, if one was named.
     source : the file's name, for messages.
     notes : what was read, matched, repaired and set aside, one sentence each.
+    origin : for raw methylation, how the values were made, the failed arrays and the read depths.
     """
 
     matrix: Floats
@@ -38,6 +40,7 @@ class Cohort:
     source: str = "the matrix"
     notes: tuple[str, ...] = ()
     scale_is_stated: bool = False
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def of(

@@ -62,7 +62,9 @@ def open_raw(sources: Sequence[Source], sheet: Sheet | None, hints: Hints) -> tu
             left_out += [name for name, file in files.items() if file is None]
         elif file := reads_file(path):
             reads.append(file)
-        elif (listing := _array_sheet(path)) and (listing.format == "Illumina sample sheet" or idats_under(path.parent)):
+        elif (listing := _array_sheet(path)) and (
+            listing.format == "Illumina sample sheet" or idats_under(path.parent)
+        ):
             idats += [file for pair in pairs_of_sheet(listing, path.parent) for file in (pair.green, pair.red)]
             own_sheets.append(listing)
         else:

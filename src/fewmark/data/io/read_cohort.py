@@ -1,5 +1,6 @@
 """From a matrix and a sample sheet, as the user has them, to a `Cohort`."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,18 +9,22 @@ from typing import TypeAlias
 import pandas as pd
 import pyarrow as pa
 
+from fewmark.data.array_design import ArrayDesign
 from fewmark.data.cohort import Cohort
 from fewmark.data.io.knowledge.annotation import Annotation, read_annotation
 from fewmark.data.io.knowledge.id_lists import read_ids
 from fewmark.data.io.matrices.features import find_features, unwanted_probes, without_design_suffix
 from fewmark.data.io.matrices.matrices import Matrix, Values, open_matrix, orient, stack
 from fewmark.data.io.matrices.memory import check_fits
+from fewmark.data.io.origin_file import read_origin
+from fewmark.data.io.raw import open_raw
 from fewmark.data.io.sheets.join import Match, join
 from fewmark.data.io.sheets.labels import blank_missing, find_column, no_such_label, tidy_labels
 from fewmark.data.io.sheets.sheets import Sheet, SheetSource, read_sheet
 from fewmark.data.io.text.cells import plain
 from fewmark.data.io.text.columns import PATIENT, Hints
 from fewmark.data.io.text.files import PathLike, cell_text
+from fewmark.data.origin import Origin
 from fewmark.data.scales import SCALES, Scale, guess_scale
 from fewmark.errors import FewmarkError, counted, some, suggest
 
@@ -34,6 +39,7 @@ def read_cohort(
     scale: Scale | None = None,
     features: PathLike | Iterable[str] | None = None,
     annotation: Annotation | PathLike | None = None,
+    manifest: PathLike | Sequence[PathLike | ArrayDesign] | None = None,
     samples_in_rows: bool | None = None,
     id_column: str | None = None,
     sheet_columns: Iterable[str | None] = (),
@@ -53,7 +59,8 @@ def read_cohort(
     label : the sheet's column of classes. Samples without a class are set aside.
     scale : "beta", "log", "linear" or "counts"; judged from the values by default.
     features : ids, or a file of ids, to which the cohort is restricted.
-    annotation : shows which methylation probes lie on the sex chromosomes.
+    annotation : shows which methylation probes lie on the sex chromosomes, and where to find them in a pileup.
+    manifest : the manifest that IDAT files need, or one for each type of array.
     samples_in_rows : by default the format and the ids decide.
     id_column : the sheet's column of sample ids; by default the one that matches the matrix best.
     sheet_columns : columns inside the matrix that describe samples although they hold numbers, such as a batch.
@@ -67,12 +74,14 @@ def read_cohort(
     label = None if label is None else cell_text(label)
     named = frozenset(plain(name) for name in (label, *sheet_columns) if name)
     known = frozenset(() if known_features is None else map(str, known_features))
-    hints = Hints(named, known, quantity, max_detection_p, cache)
+    manifests = (manifest,) if isinstance(manifest, str | os.PathLike) else tuple(manifest or ())
+    positions = annotation.path if isinstance(annotation, Annotation) else annotation
+    hints = Hints(named, known, quantity, max_detection_p, cache, manifests, positions)
     wanted = (
         None if features is None else list(without_design_suffix(pd.Index(read_ids(features), dtype=object)).unique())
     )
     if annotation is not None and not isinstance(annotation, Annotation):
-        annotation = read_annotation(annotation)
+        annotation = None if keep_sex_probes else read_annotation(annotation)
     matrices, sheet = open_matrices(matrix, samples, samples_in_rows, id_column, hints)
     cohort = assemble(matrices, describe_samples(matrices, sheet, id_column, label, hints), hints, scale)
     cohort = drop_probes(cohort, annotation, known, not keep_control_probes, not keep_sex_probes)
@@ -82,7 +91,7 @@ def read_cohort(
 def _check_options(scale: Scale | None, max_detection_p: float | None) -> None:
     if scale is not None and scale not in SCALES:
         raise FewmarkError(f"There is no scale '{scale}'. {suggest(str(scale), SCALES)}")
-    if max_detection_p is not None and not 0 < max_detection_p < 1:
+    if max_detection_p is not None and not 0 < max_detection_p <= 1:
         raise FewmarkError(f"The largest detection p-value must lie between 0 and 1, not {max_detection_p}.")
 
 
@@ -95,9 +104,16 @@ def open_matrices(
     sheet = None if samples is None or any(_same(samples, source) for source in sources) else read_sheet(samples)
     # Where the sheet has the column "MGMT", the MGMT in the matrix is more likely the gene.
     inside = hints.sheet_columns - set(map(plain, [] if sheet is None else sheet.frame.columns))
-    grids = [open_matrix(source, replace(hints, sheet_columns=inside)) for source in sources]
-    ways = [orient(grid, sheet, id_column, hints) if samples_in_rows is None else samples_in_rows for grid in grids]
-    return [Matrix(grid, way) for grid, way in zip(grids, ways, strict=True)], sheet
+    raw_grids, sources = open_raw(sources, sheet, hints)
+    matrices = [Matrix(grid, samples_in_rows=False) for grid in raw_grids]
+    for source in sources:
+        grid = open_matrix(source, replace(hints, sheet_columns=inside))
+        if isinstance(source, str | Path):
+            grid.origin, notes = read_origin(Path(source).expanduser())
+            grid.notes += notes
+        way = orient(grid, sheet, id_column, hints) if samples_in_rows is None else samples_in_rows
+        matrices.append(Matrix(grid, way))
+    return matrices, sheet
 
 
 def _same(samples: object, matrix: object) -> bool:
@@ -185,6 +201,11 @@ def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: Scal
     source = _source(matrices)
     values = matrices[0].read(hints) if len(matrices) == 1 else _read_several(matrices, hints, scale)
     frame = samples.frame if samples.label is None else samples.frame[samples.frame[samples.label].notna()]
+    origin = Origin.joined([matrix.grid.origin for matrix in matrices])
+    if samples.label is not None and not hints.known_features:  # a failed array teaches nothing
+        frame = frame[~frame.index.isin(list(origin.failed))]
+    if scale is None and all(matrix.grid.origin.method for matrix in matrices):
+        scale = "beta"
     rows, notes = samples.ids.get_indexer(frame.index), values.notes + samples.notes
     features, renamed = find_features(values.features, hints.known_features)
     if features.empty:
@@ -194,7 +215,7 @@ def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: Scal
     cohort = Cohort(
         values.array, rows, values.columns, features, frame, "log", samples.label, source, (*notes, *renamed)
     )
-    return cohort.on_scale(scale).judged()
+    return replace(cohort, origin=origin).on_scale(scale).judged()
 
 
 def _read_several(matrices: list[Matrix], hints: Hints, scale: Scale | None) -> Values:

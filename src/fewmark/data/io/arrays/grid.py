@@ -126,7 +126,7 @@ class IdatGrid(Grid):
                 return known
         if not self._designs:
             raise FewmarkError(
-                f"{channel.name} is a raw array file with {channel.description}. Give the array's manifest with "
+                f"{channel.name} ({channel.description}) holds raw intensities. Give the array's manifest with "
                 f"--manifest. {WHERE_TO_GET}"
             )
         best = max((Placement.of(design, channel.addresses) for design in self._designs), key=lambda p: p.known_share)

@@ -50,8 +50,9 @@ class Channel:
     def description(self) -> str:
         """The number of bead types, and the array that has so many."""
         count = len(self.addresses)
-        array = next((f", as the {name} array has" for name, counts in _BEAD_COUNTS.items() if count in counts), "")
-        return f"{count:,} bead types{array}"
+        arrays = [name for name, counts in _BEAD_COUNTS.items() if count in counts]
+        kind = f"as the {arrays[0]} array has" if arrays else "unlike a 27K, 450K or EPIC methylation array"
+        return f"{count:,} bead types, {kind}"
 
 
 def read_idat(path: Path) -> Channel:

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
 from fewmark.data.io.arrays.idat import read_idat
 from fewmark.data.io.sheets.sheets import Sheet
 from fewmark.errors import FewmarkError, counted, some

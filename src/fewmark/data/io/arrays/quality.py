@@ -41,7 +41,7 @@ def failure(scan: Scan) -> str:
     is_whole = 2 * len(placement.addresses) > len(placement.design.roles)
     undetected = _undetected_share(scan)
     if undetected > (MOST_UNDETECTED if is_whole else _MOST_UNDETECTED_OF_PART):
-        return f"{undetected:.0%} of its probes are no brighter than the background"
+        return f"at least {undetected:.0%} of its probes are no brighter than the background"
     for name, colour in (("green", scan.green), ("red", scan.red)):
         if _contrast(colour) < _LEAST_CONTRAST:
             return f"its {name} channel is no brighter than the background"
@@ -57,12 +57,13 @@ def _contrast(colour: Colour) -> float:
 
 
 def _undetected_share(scan: Scan) -> float:
+    """A lower bound, as a model does not keep which type I beads make a pair."""
     limits, is_type_two = scan.detection_limits(DETECTION_P), scan.placement.roles == Role.BOTH.value
-    if n_type_two := np.count_nonzero(is_type_two):
-        totals = np.add(scan.green.means, scan.red.means, dtype=np.float32)
-        return float(np.count_nonzero((totals <= limits[Role.BOTH]) & is_type_two) / n_type_two)
-    # The 27K array has type I probes only. At least one of a detected probe's two beads passes half the limit.
-    colours = ((scan.green, Role.GREEN), (scan.red, Role.RED))
-    n_lit = sum(colour.type_one[int(limits[role] / 2) + 1 :].sum() for colour, role in colours)
-    n_probes = sum(colour.type_one.sum() for colour, _ in colours) / 2
-    return float(max(0, 1 - n_lit / n_probes))
+    totals = np.add(scan.green.means, scan.red.means, dtype=np.float32)
+    n_probes = np.count_nonzero(is_type_two)
+    n_detected = np.count_nonzero((totals > limits[Role.BOTH]) & is_type_two)
+    for colour, role in ((scan.green, Role.GREEN), (scan.red, Role.RED)):
+        n_pairs = colour.type_one.sum() // 2
+        n_lit = colour.type_one[int(limits[role] / 2) + 1 :].sum()  # a detected probe has a bead past half the limit
+        n_probes, n_detected = n_probes + n_pairs, n_detected + min(n_lit, n_pairs)
+    return float(1 - n_detected / max(n_probes, 1))

@@ -39,6 +39,7 @@ class Annotation:
     notes: tuple[str, ...] = ()
     source: str = "the annotation"
     features: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))
+    path: PathLike | None = None
 
 
 def read_annotation(path: PathLike) -> Annotation:
@@ -60,7 +61,7 @@ def read_annotation(path: PathLike) -> Annotation:
         f"Read {counted(len(features), 'feature')} and {counted(genes['gene'].nunique(), 'gene')} from "
         f"{table.file.name}; {len(features) - genes['feature'].nunique():,} features have no gene."
     )
-    return Annotation(genes, placed, (*table.file.notes, note), table.file.name, features)
+    return Annotation(genes, placed, (*table.file.notes, note), table.file.name, features, path)
 
 
 def _annotation_columns(table: Table) -> tuple[Table, dict[str, int]]:

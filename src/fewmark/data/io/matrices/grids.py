@@ -14,6 +14,7 @@ from fewmark.data.io.matrices.memory import check_fits
 from fewmark.data.io.text.columns import Hints
 from fewmark.data.io.text.numbers import Parsed, ValueReader, decimal_mark
 from fewmark.data.io.text.tables import distinct_names
+from fewmark.data.origin import Origin
 from fewmark.errors import FewmarkError, counted
 
 
@@ -43,6 +44,7 @@ class Grid(ABC):
     samples_in_rows: bool | None = None
     usually_in_rows: bool = False
     notes: list[str]
+    origin: Origin = Origin()
 
     def row_ids(self) -> pd.Index:
         return self.first_row_ids

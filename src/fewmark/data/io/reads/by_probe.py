@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fewmark.arrays import Floats
+from fewmark.arrays import Array, Floats
 from fewmark.data.io.matrices.features import without_design_suffix
 from fewmark.data.io.text.cells import MISSING_VALUES, is_number, plain
 from fewmark.data.io.text.files import File
@@ -61,7 +61,7 @@ class ProbeFile:
         columns = {"probe": probe, "value": values[0]} | ({"depth": depths[0]} if depths else {})
         return cls(table, "BED by probe" if is_bed else "values by probe", columns)
 
-    def read(self) -> tuple[pd.Index, Floats, Floats | None, bool]:
+    def read(self) -> tuple[pd.Index, Floats, Array | None, bool]:
         """Read the sample. A probe's lines, such as one for each strand, are averaged by their depths.
 
         Returns

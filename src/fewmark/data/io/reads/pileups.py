@@ -236,7 +236,7 @@ class Pileup:
 
 
 def _are_shares(rows: list[list[str]]) -> bool:
-    """Six columns of numbers are Bismark's only if they span one CpG, and the fourth is the last two as a percentage."""
+    """Six columns are Bismark's only if they span one CpG, and the fourth is the last two as a percentage."""
     table = pd.DataFrame([row[1:] for row in rows if len(row) == 6]).apply(pd.to_numeric, errors="coerce")
     start, end, percent, methylated, unmethylated = (table[column] for column in table)
     is_right = (percent - 100 * methylated / (methylated + unmethylated)).abs().fillna(0) <= 1

@@ -83,7 +83,11 @@ def read_sites(path: PathLike) -> Sites:
     table = find_table(File.at(path))
     name, chromosome = table.file.name, table.column(*_CHROMOSOME_COLUMNS)
     position = table.column(*_ONE_BASED_COLUMNS, *_ZERO_BASED_COLUMNS)
-    if chromosome is None or position is None or (probe := table.column(*_PROBE_COLUMNS) or 0) in (chromosome, position):
+    if (
+        chromosome is None
+        or position is None
+        or (probe := table.column(*_PROBE_COLUMNS) or 0) in (chromosome, position)
+    ):
         raise FewmarkError(
             f"{name} does not say where its probes lie: its columns are {some(table.header, 12)}. Give an annotation "
             "with the columns 'probe', 'chr' and 'pos', the 1-based position of the C."

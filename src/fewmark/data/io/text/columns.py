@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from fewmark.data.array_design import ArrayDesign
 from fewmark.data.io.text.cells import is_fraction, is_number, is_text, plain
+from fewmark.data.io.text.files import PathLike
 
 SAMPLE_ID = re.compile(r"sample(s|ids?|name|barcode|identifier)?|geoaccession|assayname|hybridizationname|barcode|id")
 PATIENT = re.compile(r"(characteristics|factorvalue)?(patient|subject|individual|donor|case|participant)(id)?")
@@ -28,6 +30,7 @@ class Hints:
     ----------
     sheet_columns : names, made `plain`, of columns or rows that describe samples even if they hold numbers.
     known_features : ids that are features whatever they look like.
+    manifests, annotation : what IDAT files and pileups need.
     """
 
     sheet_columns: frozenset[str] = frozenset()
@@ -35,6 +38,8 @@ class Hints:
     quantity: str | None = None
     max_detection_p: float | None = None
     cache: bool = True
+    manifests: tuple[PathLike | ArrayDesign, ...] = ()
+    annotation: PathLike | None = None
 
     def is_about_samples(self, name: str) -> bool:
         if name in self.known_features or len(name) > 60:
