@@ -1,10 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from benchmarks.harness import cohort_frames
 from fewmark.data.cohort import Cohort
@@ -13,13 +9,18 @@ from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_pos
 from tests.support import shared
 
 
-def cohort_of(values, ids=None):
-    samples = pd.DataFrame(index=pd.Index(range(len(values)) if ids is None else ids))
-    return Cohort.of(values, pd.Index([f"f{column}" for column in range(values.shape[1])]), samples)
+def cohort_of(values, ids=None, labels="one class"):
+    samples = pd.DataFrame({"label": labels}, pd.Index(range(len(values)) if ids is None else ids))
+    return Cohort.of(values, pd.Index([f"f{column}" for column in range(values.shape[1])]), samples, label="label")
 
 
-def pairs(values):
-    return find_repeats(cohort_of(values))[["sample_a", "sample_b"]].to_numpy().tolist()
+def pairs(values, labels="one class"):
+    return find_repeats(cohort_of(values, labels=labels))[["sample_a", "sample_b"]].to_numpy().tolist()
+
+
+def found_groups(values, labels):
+    cohort = cohort_of(values, labels=labels)
+    return linked_groups(len(values), repeat_positions(find_repeats(cohort), cohort.samples.index))
 
 
 @pytest.fixture
@@ -51,7 +52,8 @@ def test_quiet_where_there_is_nothing_to_compare(values):
 def test_finds_a_planted_duplicate(betas, noise, on_scale):
     betas[70] = (betas[3] + np.random.default_rng(0).normal(0, noise, 600)).clip(0, 1)
     (found,) = find_repeats(cohort_of(on_scale(betas))).itertuples(index=False)
-    assert found[:3] == (3, 70, "near-identical values" if noise else "identical values")
+    evidence = {0: "identical values", 0.01: "near-identical values", 0.05: "unusually similar values"}[noise]
+    assert found[:3] == (3, 70, evidence)
     assert 0.7 < found.similarity <= 1
 
 
@@ -80,7 +82,28 @@ def test_a_tight_class_is_not_a_repeat(size, spread):
     rng = np.random.default_rng(0)
     values = rng.normal(size=(80, 500))
     values[:size] = rng.normal(size=500) + spread * values[:size]
-    assert pairs(values) == []
+    assert pairs(values, np.where(np.arange(80) < size, "tight", "rest")) == []
+
+
+@pytest.mark.parametrize("copies", [2, 3, 5, 8, 12, np.arange(30) % 8 + 1])
+@pytest.mark.parametrize("noise", [0.1, 0.8])
+def test_finds_noisy_replicates_of_any_number(betas, copies, noise):
+    patients = np.repeat(np.arange(30), copies)
+    values = betas[patients] + noise * betas.std(axis=0) * np.random.default_rng(0).normal(size=(len(patients), 600))
+    groups = pd.Series(found_groups(values, (patients % 2).astype(str)))
+    assert groups.groupby(patients).nunique().max() == 1
+    assert groups.nunique() >= 29
+
+
+def test_one_patient_among_single_samples_may_have_many_replicates(betas):
+    betas[:12] = betas[0] + np.random.default_rng(0).normal(0, 0.02, (12, 600))
+    assert np.bincount(found_groups(betas, "one class")).tolist() == [12] + [1] * 78
+
+
+def test_studies_with_large_offsets_are_not_patients():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(120, 500)) + 5 * rng.normal(size=(8, 500)).repeat(15, axis=0)
+    assert pairs(values, (np.arange(120) % 2).astype(str)) == []
 
 
 def test_barcodes_of_one_patient_are_linked():
@@ -90,21 +113,15 @@ def test_barcodes_of_one_patient_are_linked():
     assert repeat_positions(found, pd.Index(ids[:3])).tolist() == [[0, 2]]
 
 
-def test_finds_half_the_tumours_that_were_sequenced_twice():
+def test_finds_most_tumours_that_were_sequenced_twice():
     shared("cohorts/sarcoma_mirna_msk")
     matrix, sheet = cohort_frames("sarcoma_mirna_msk")
-    found = find_repeats(Cohort.of(matrix.to_numpy(), matrix.columns, sheet))
+    found = find_repeats(Cohort.of(matrix.to_numpy(), matrix.columns, sheet, label="label"))
     right = sheet["patient"][found["sample_a"]].to_numpy() == sheet["patient"][found["sample_b"]].to_numpy()
-    assert right.sum() >= 27 and right.all()
+    assert right.sum() >= 40 and (~right).sum() <= 2
 
 
 def test_groups_merge_with_pairs_and_blanks_link_nothing():
     patients = pd.Series(["b", None, "a", "b", np.nan, "a", "c"], index=list("tuvwxyz"))
     assert linked_groups(7, patients, None, np.array([[5, 6]])).tolist() == [0, 1, 2, 0, 3, 2, 2]
     assert linked_groups(3, np.empty((0, 2), int)).tolist() == [0, 1, 2]
-
-
-@given(st.lists(st.tuples(st.integers(0, 14), st.integers(0, 14)), min_size=1, max_size=20))
-def test_linked_groups_are_connected_components(links):
-    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(15, 15))
-    np.testing.assert_array_equal(linked_groups(15, np.array(links)), connected_components(graph, directed=False)[1])

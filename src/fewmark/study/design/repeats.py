@@ -1,31 +1,21 @@
-"""Samples that are probably one patient, found without the labels.
-
-A repeat shares what is private to its tumour, while classmates share only what many samples have. So the profiles
-are first whitened: a direction of variance e is scaled by 1/√(e + ē), which mutes class, batch and purity. The
-distance between two samples is one minus their correlation after that. A repeat is a small set whose members are all
-much closer to each other than to anyone else. Such sets cannot overlap in part, so they never chain through a class.
-"""
+"""Samples that are probably one patient's, although the sheet does not say so."""
 
 from hashlib import sha256
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from fewmark.arrays import Array, Floats, Indices
+from fewmark.arrays import Array, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.steps.moments import most_variable
 from fewmark.steps.prepare.normalised import normalised
+from fewmark.study.design.replicates import components, replicate_codes, unit_rows
 
-SIMILAR, IDENTICAL, BARCODE = "near-identical values", "identical values", "TCGA barcode"
-# By size of set, the largest ratio of the distance inside it to the distance to the next sample. Three or four
-# samples can be a whole class, so they must be far closer than a pair.
-_LARGEST_RATIO = {2: 0.7, 3: 0.1, 4: 0.1}
-_CHANCE_SETS = 0.001  # expected in a cohort without repeats
+IDENTICAL, NEAR_IDENTICAL, SIMILAR = "identical values", "near-identical values", "unusually similar values"
+BARCODE = "TCGA barcode"
+_NEAR_IDENTICAL_FROM = 0.95
 _LEAST_TELLING = 20  # features in which a sample departs from the median; with fewer, strangers can agree
 _SCREENED_FEATURES = 50_000
-_ROUNDING = 1e-5  # distances below this are float32 noise
-_BLOCK_VALUES = 1 << 21
 _TCGA_PATIENT = r"^TCGA[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{4})(?![A-Z0-9])"
 
 Pair = tuple[int, int]
@@ -33,7 +23,7 @@ Pair = tuple[int, int]
 
 def _feature_count(n_samples: int) -> int:
     """Fewer for large cohorts, whose cost grows with the square of the samples."""
-    return 10_000 if n_samples <= 2_000 else int(np.clip(20_000_000 // n_samples, 200, 2_000))
+    return 10_000 if n_samples <= 2_000 else int(np.clip(8_000_000 // n_samples, 400, 2_000))
 
 
 def _telling_features(cohort: Cohort) -> Indices:
@@ -46,54 +36,6 @@ def _telling_features(cohort: Cohort) -> Indices:
     return counts
 
 
-def _unit_rows(rows: Floats) -> Floats:
-    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), np.finfo(rows.dtype).tiny)[:, None]
-    return rows
-
-
-def _whiten(profiles: Floats) -> tuple[Floats, float]:
-    """Unit vectors of the whitened rows, and the effective number of dimensions that they fill."""
-    wide = profiles.shape[1] > len(profiles)
-    variances, axes = np.linalg.eigh(profiles @ profiles.T if wide else profiles.T @ profiles)
-    variances = np.maximum(variances, 0)
-    damping = 1 / (variances + variances.mean())
-    kept = variances * damping
-    whitened = axes * np.sqrt(kept) if wide else profiles @ (axes * np.sqrt(damping))
-    return _unit_rows(whitened), float(kept.sum() ** 2 / (kept**2).sum())
-
-
-def _nearest(points: Floats, count: int) -> tuple[Indices, Floats]:
-    """Each point itself and then its nearest others, with their distances."""
-    nearest, distances = np.empty((len(points), count + 1), np.intp), np.empty((len(points), count + 1))
-    height = max(1, _BLOCK_VALUES // len(points))
-    for start in range(0, len(points), height):
-        block = 1 - points[start : start + height] @ points.T
-        rows = np.arange(len(block))
-        block[rows, start + rows] = -1
-        for rank in range(count + 1):
-            best = nearest[start + rows, rank] = block.argmin(axis=1)
-            distances[start + rows, rank], block[rows, best] = block[rows, best], np.inf
-    return nearest, np.maximum(distances, _ROUNDING)
-
-
-def _isolated_pairs(profiles: Floats) -> set[Pair]:
-    """The pairs within each isolated set.
-
-    Among points scattered in D dimensions, a ratio of successive squared distances falls below r with probability
-    at most r^(D/2). With few features or samples that, and not `_LARGEST_RATIO`, sets the limit.
-    """
-    points, dimensions = _whiten(profiles)
-    by_chance = (_CHANCE_SETS / len(points)) ** (2 / dimensions)
-    nearest, distances = _nearest(points, min(max(_LARGEST_RATIO), len(points) - 1))
-    pairs: set[Pair] = set()
-    for size in range(2, nearest.shape[1]):
-        isolated = distances[:, size - 1] <= min(_LARGEST_RATIO[size], by_chance) * distances[:, size]
-        sets, votes = np.unique(np.sort(nearest[isolated, :size], axis=1), axis=0, return_counts=True)
-        for members in sets[votes == size].tolist():
-            pairs.update(combinations(members, 2))
-    return pairs
-
-
 def _same_key(keys: Array | pd.Series) -> list[Pair]:
     """Each row with the first row that has its key. Blank keys match nothing."""
     codes = pd.factorize(keys)[0]
@@ -101,7 +43,7 @@ def _same_key(keys: Array | pd.Series) -> list[Pair]:
     return [(int(first[group[row]]), row) for row in range(len(codes)) if codes[row] >= 0 and first[group[row]] < row]
 
 
-def _pairs_by_value(cohort: Cohort) -> dict[Pair, tuple[str, float]]:
+def _pairs_by_value(cohort: Cohort, loose: bool) -> dict[Pair, tuple[str, float]]:
     screened = cohort.subset(columns=np.arange(0, cohort.shape[1], 1 + (cohort.shape[1] - 1) // _SCREENED_FEATURES))
     view, usable = normalised(screened)
     columns = most_variable(view, _feature_count(cohort.shape[0]))
@@ -111,14 +53,16 @@ def _pairs_by_value(cohort: Cohort) -> dict[Pair, tuple[str, float]]:
     profiles = np.empty((len(rows), len(columns)), np.float32)
     for span, block in view.select(columns).blocks():
         profiles[:, span] = block[rows]
-    identical = _same_key(np.array([sha256(profile.data).digest() for profile in profiles], object))
+    digests = np.array([sha256(profile.data).digest() for profile in profiles], object)
     profiles -= profiles.mean(axis=0)
     profiles -= profiles.mean(axis=1, keepdims=True)
-    similar = _isolated_pairs(_unit_rows(profiles)) if profiles.any() else set()
+    y = pd.factorize(cohort.labels[rows])[0] if cohort.label else np.zeros(len(rows), np.intp)
+    replicates = replicate_codes(unit_rows(profiles), y, loose=loose) if profiles.any() else None
     found = {}
-    for a, b in similar.union(identical):
-        same = np.array_equal(profiles[a], profiles[b])
-        found[int(rows[a]), int(rows[b])] = (IDENTICAL, 1.0) if same else (SIMILAR, min(1.0, profiles[a] @ profiles[b]))
+    for a, b in _same_key(linked_groups(len(rows), digests, replicates)):
+        similarity = min(1.0, float(profiles[a] @ profiles[b]))
+        evidence = NEAR_IDENTICAL if similarity >= _NEAR_IDENTICAL_FROM else SIMILAR
+        found[int(rows[a]), int(rows[b])] = (IDENTICAL, 1.0) if digests[a] == digests[b] else (evidence, similarity)
     return found
 
 
@@ -127,14 +71,24 @@ def _pairs_by_barcode(ids: pd.Index) -> dict[Pair, tuple[str, float]]:
     return dict.fromkeys(_same_key(parts[0] + parts[1]), (BARCODE, np.nan))
 
 
-def find_repeats(cohort: Cohort) -> pd.DataFrame:
-    """Pairs of samples that should share a fold: the ids `sample_a` and `sample_b`, `evidence` and `similarity`.
+def find_repeats(cohort: Cohort, *, loose: bool = True) -> pd.DataFrame:
+    """Find samples that should share a fold.
 
-    `similarity` is the correlation of the two samples' departures from the cohort's mean, and blank where only
-    their barcodes link them.
+    Parameters
+    ----------
+    cohort : Cohort
+        The samples. Its labels, if it has any, keep a tight class from being taken for one patient.
+    loose : bool
+        Whether weaker likeness counts too, once the cohort as a whole looks measured in replicate.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each repeat (`sample_b`) with the first sample of its set (`sample_a`), the `evidence`, and the `similarity`:
+        the correlation of their departures from the cohort's mean, blank where only their barcodes link them.
     """
     ids = cohort.samples.index
-    found = _pairs_by_barcode(ids) | _pairs_by_value(cohort)
+    found = _pairs_by_barcode(ids) | _pairs_by_value(cohort, loose)
     rows = [(ids[a], ids[b], *found[a, b]) for a, b in sorted(found)]
     return pd.DataFrame(rows, columns=["sample_a", "sample_b", "evidence", "similarity"]).astype({"similarity": float})
 
@@ -150,15 +104,7 @@ def linked_groups(n: int, *links: Array | pd.Series | None) -> Indices:
 
     Each of `links` is a value for each row (equal values link, blanks do not), an m × 2 array of positions, or None.
     """
-    leader = list(range(n))
-
-    def root(row: int) -> int:
-        while leader[row] != row:
-            leader[row] = leader[leader[row]]
-            row = leader[row]
-        return row
-
+    pairs = [np.empty((0, 2), np.intp)]
     for link in (np.asarray(link) for link in links if link is not None):
-        for a, b in link.tolist() if link.ndim == 2 else _same_key(link):
-            leader[root(a)] = root(b)
-    return pd.factorize(np.array([root(row) for row in range(n)]))[0]
+        pairs.append(link if link.ndim == 2 else np.array(_same_key(link), np.intp).reshape(-1, 2))
+    return components(n, np.concatenate(pairs))
