@@ -22,7 +22,14 @@ _NOTABLE_GAIN = 0.1  # of the way from chance to a perfect score
 _NOTABLE_SHARE = 0.1  # of a marker's variance within classes
 
 
-def _association(y: Indices, batch: Indices) -> tuple[float, float]:
+def phi_squared(y: Indices, batch: Indices) -> float:
+    """χ²/n of the table of classes by batches."""
+    class_sizes, batch_sizes = np.bincount(y), np.bincount(batch)
+    cells = y * len(batch_sizes) + batch
+    return float((np.bincount(cells)[cells] / (class_sizes[y] * batch_sizes[batch])).sum()) - 1
+
+
+def association(y: Indices, batch: Indices, shuffles: int = _SHUFFLES) -> tuple[float, float]:
     """Bias-corrected Cramér's V, and the p-value of χ² by shuffling, which stays valid for sparse tables.
 
     Of φ² = χ²/n, chance gives (r − 1)(c − 1)/(n − 1) for r classes and c batches. That is taken off, and r and c
@@ -30,19 +37,15 @@ def _association(y: Indices, batch: Indices) -> tuple[float, float]:
     """
     n, class_sizes, batch_sizes = len(y), np.bincount(y), np.bincount(batch)
 
-    def phi_squared(batch: Indices) -> float:
-        cells = y * len(batch_sizes) + batch
-        return float((np.bincount(cells)[cells] / (class_sizes[y] * batch_sizes[batch])).sum()) - 1
-
-    observed, rng = phi_squared(batch), np.random.default_rng(0)
-    as_large = sum(phi_squared(rng.permutation(batch)) >= observed - 1e-9 for _ in range(_SHUFFLES))
+    observed, rng = phi_squared(y, batch), np.random.default_rng(0)
+    as_large = sum(phi_squared(y, rng.permutation(batch)) >= observed - 1e-9 for _ in range(shuffles))
     freedom = np.array([np.count_nonzero(class_sizes), len(batch_sizes)]) - 1
     excess, room = observed - freedom.prod() / (n - 1), (freedom - freedom**2 / (n - 1)).min()
     v = np.sqrt(np.clip(excess / room, 0, 1)) if room > 0 else 0.0
-    return float(v), (1 + as_large) / (1 + _SHUFFLES)
+    return float(v), (1 + as_large) / (1 + shuffles)
 
 
-def _score_from_batch(y: Indices, batch: Indices, folds: Indices, shape: tuple[int, int]) -> float:
+def score_from_batch(y: Indices, batch: Indices, folds: Indices, shape: tuple[int, int]) -> float:
     """Held-out balanced accuracy of naming the class that has the largest share of its samples in the batch."""
     shares = np.empty((len(y), shape[0]))
     for fold in np.unique(folds):
@@ -50,6 +53,11 @@ def _score_from_batch(y: Indices, batch: Indices, folds: Indices, shape: tuple[i
         counts = cross_counts(y[~held], batch[~held], shape)
         shares[held] = ratio(counts, counts.sum(axis=1, keepdims=True)).T[batch[held]]
     return METRICS["balanced_accuracy"](y, shares)
+
+
+def is_notable(v: float, score: float, chance: float) -> bool:
+    """Whether Cramér's V, or the score from the batch alone, is large enough for a warning."""
+    return v >= _NOTABLE_V or score - chance >= _NOTABLE_GAIN * (1 - chance)
 
 
 def _scatter(values: Floats, groups: Indices) -> tuple[float, int]:
@@ -113,8 +121,8 @@ def batch_audit(
     y = np.asarray(y, np.intp)
     codes, names = pd.factorize(np.where(pd.isna(batch), BLANK, np.asarray(batch, object)).astype(str), sort=True)
     shape = (len(classes), len(names))
-    v, p = _association(y, codes)
-    score, chance = _score_from_batch(y, codes, np.asarray(folds), shape), 1 / len(np.unique(y))
+    v, p = association(y, codes)
+    score, chance = score_from_batch(y, codes, np.asarray(folds), shape), 1 / len(np.unique(y))
     markers = _marker_table(panel_values, panel_ids, y, y * len(names) + codes)
     facts = {
         "n_batches": len(names),
@@ -122,7 +130,7 @@ def batch_audit(
         "p": p,
         "batch_only_balanced_accuracy": score,
         "chance": chance,
-        "confounded": p <= _LEVEL and (v >= _NOTABLE_V or score - chance >= _NOTABLE_GAIN * (1 - chance)),
+        "confounded": p <= _LEVEL and is_notable(v, score, chance),
         "n_batch_markers": int(markers["follows_batch"].sum()),
     }
     counts = pd.DataFrame(cross_counts(y, codes, shape), columns=names.tolist()).rename(
