@@ -38,7 +38,7 @@ def run_commands(kind, text):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if page.name != "README.md":  # reports have tests of their own, and take most of an example's time
-        monkeypatch.setattr(report, "write_report", lambda results, folder: (folder / "report.html").touch())
+        monkeypatch.setattr(report, "write_report", lambda results, folder, *_: (folder / "report.html").touch())
     fewmark.simulate(100, 600, 3, "sim")
     names = {"__name__": "example"}
     for kind, text in BLOCK.findall(page.read_text(encoding="utf-8")):

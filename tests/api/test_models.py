@@ -10,7 +10,7 @@ import pytest
 
 import fewmark
 from fewmark import FewmarkError, discover
-from fewmark.data.results import Results
+from fewmark.data.results import read_results, write_results
 from fewmark.data.simulation import simulate_cohort
 from tests.support import cohort_of, planted
 
@@ -172,13 +172,13 @@ def test_validate_leaves_out_training_samples_and_unknown_labels(betas):
 
 def test_names_stay_text_in_a_spreadsheet_and_come_back_whole(tmp_path):
     names = ["=SUM(A1)", "+x", "-x", "@x", "'=x", "-1", "007", "NA", "a\tb", 'q"', "é"]
-    Results({}, {"table": pd.DataFrame({"=name": names, "value": -1.5})}).write(tmp_path)
+    write_results(tmp_path, {}, {"table": pd.DataFrame({"=name": names, "value": -1.5})}, {})
     lines = (tmp_path / "table.tsv").read_text(encoding="utf-8").splitlines()
     assert [line[0] for line in lines[:7]] == ["'"] * 6 + ["-"]
-    assert Results.read(tmp_path).tables["table"]["=name"].tolist() == names
+    assert read_results(tmp_path).tables["table"]["=name"].tolist() == names
     (tmp_path / "summary.json").write_text(json.dumps({"format": 99, "tables": {}}))
     with pytest.raises(FewmarkError, match="newer"):
-        Results.read(tmp_path)
+        read_results(tmp_path)
 
 
 def test_betas_and_m_values_in_one_file_each_get_their_own_answer(betas):

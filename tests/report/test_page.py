@@ -1,5 +1,6 @@
 import html
 import re
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,10 +10,10 @@ import pandas as pd
 import pytest
 
 import fewmark
-from fewmark.data.results import Results
+from fewmark import Results
 from fewmark.report.blocks import Table
 from fewmark.report.catalogue import TABLES
-from fewmark.report.page import render, write_report
+from fewmark.report.page import render
 from fewmark.report.tables import cells_of
 from fewmark.report.wording import percent
 from tests.report.cases import BATCHES, CASES, CLASSES, FEATURES, SAMPLE
@@ -75,7 +76,7 @@ def test_names_stay_text(results):
     assert page.count("<script") == 1
     assert not re.search(r"<(img|u|i|em)\b|<b>bold", page)
     drawn = [text.text for text in ElementTree.parse(found.folder / "figures/roc.svg").iterfind(".//{*}text")]
-    assert set(CLASSES) <= set(drawn)
+    assert set(CLASSES) <= {text.partition(", AUC")[0] for text in drawn}
     assert "\n'=SUM(A1)" in (found.folder / "classes.tsv").read_text(encoding="utf-8")
 
 
@@ -114,10 +115,14 @@ def test_drawing_again_gives_the_same_bytes_under_any_matplotlib_settings(result
 
 
 def test_a_folder_that_cannot_take_the_report_gets_a_clear_error(results, tmp_path):
+    shutil.copytree(
+        results("enrichment").folder, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("figures")
+    )
     (tmp_path / "figures").write_text("a file in the way")
-    with pytest.raises(fewmark.FewmarkError, match="cannot be written"):
-        write_report(results("enrichment"), tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["figures"]
+    before = files_in(tmp_path)
+    with pytest.raises(fewmark.FewmarkError, match=re.escape(f"`fewmark report {tmp_path}`")):
+        fewmark.redraw(tmp_path)
+    assert files_in(tmp_path) == before
 
 
 def test_the_rankings_of_a_whole_array_are_not_read(results):
@@ -132,11 +137,9 @@ def test_files_for_the_manuscript(results):
     assert (found.folder / "methods.txt").read_text(encoding="utf-8").startswith(found.summary["methods"])
     items = pd.read_csv(found.folder / "tripod_ai_checklist.tsv", sep="\t", index_col="topic")
     assert items["item"].tolist() == list(range(1, 28))
-    assert items.loc[["Ethical approval", "Sample size", "Model output"], "filled_in"].tolist() == [
-        "author",
-        "partly",
-        "done",
-    ]
+    states = items.set_index("item")["filled_in"]
+    assert states[[17, 13]].tolist() == ["author", "done"]
+    assert set(states[[10, 12, 15, 21]]) == {"partly"}
     assert items.loc["Sample size", "from_this_run"] == "42 samples; classes of 8 to 12."
     assert not (results("network").folder / "tripod_ai_checklist.tsv").exists()
 
@@ -156,6 +159,10 @@ def test_cells():
     assert cells.headings == ["n", "AUC", "p", "r", "Rank", "Chosen"]
     assert cells.rows == [("1,200", "1.000", "2.0e-09", "-1.0e-04", "1", "yes"), ("3", "1.000", "0.250", "", "", "no")]
     assert cells.cut == "the first 2 of 3 rows"
+
+
+def test_a_small_limit_keeps_its_decimal():
+    assert [percent(share) for share in (0.0146, 0.05, 0.9854)] == ["1.5%", "5%", "98.5%"]
 
 
 def test_a_share_is_never_rounded_to_all_or_nothing():

@@ -42,8 +42,11 @@ class OutFolder:
         """A folder to write results to. They move into place if the block ends without an error."""
         shutil.rmtree(self._draft, ignore_errors=True)
         self._draft.mkdir()
-        yield self._draft
-        self._draft.rename(self._ready)
+        try:
+            yield self._draft
+            self._draft.rename(self._ready)
+        finally:
+            shutil.rmtree(self._draft, ignore_errors=True)  # half a draft is of no use, and may be what fills the disk
         self.publish()
 
     def publish(self) -> None:

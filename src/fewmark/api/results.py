@@ -1,30 +1,80 @@
-"""Results as a Python user meets them."""
+"""What a command found."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from fewmark.api.out_folder import claim, refuse_other_work
-from fewmark.data import results as saved
-from fewmark.data.results import MODEL
+from fewmark.data.results import MODEL, SUMMARY, read_results, write_results
 from fewmark.errors import FewmarkError
+from fewmark.report.pdf_process import PdfProcess
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
     from fewmark.model.signature import Signature
 
 
-class Results(saved.Results):
-    """What a command found: `summary`, `tables` and, after `discover`, `model`. A notebook shows its report.
+@dataclass(repr=False)
+class Results:
+    """What a command found: its headline figures, tables, figures and models. A notebook shows its report.
 
-    Each table is also an attribute: `results.panel`, `results.held_out`, `results.genes`.
+    Each table is also an attribute, such as `results.panel`, `results.held_out` or `results.genes`.
+
+    Parameters
+    ----------
+    summary : dict
+        What `summary.json` holds: the scores, warnings, settings and versions. `summary["kind"]` names the command.
+    tables : mapping of str to DataFrame
+        The tables, named as their files are, without `.tsv`.
+    models : mapping of str to Signature, optional
+        The models that are in memory, by file name. Use `model` and `all_models`, which also find saved ones.
+    folder : Path, optional
+        The folder that holds the results, if they were saved.
+
+    Examples
+    --------
+    >>> import fewmark
+    >>> results = fewmark.discover(fewmark.simulate(60, 200, 2), label="label", panel_size=3)
+    >>> len(results.panel), results.summary["kind"]
+    (3, 'discover')
+    >>> results.plot("roc").axes[0].get_ylabel()
+    'Sensitivity'
     """
+
+    summary: dict[str, Any]
+    tables: Mapping[str, pd.DataFrame]
+    models: Mapping[str, "Signature"] = field(default_factory=dict)
+    folder: Path | None = None
+
+    @classmethod
+    def read(cls, folder: str | Path) -> Self:
+        """Open saved results. Each table is read when it is first used.
+
+        Parameters
+        ----------
+        folder : str or Path
+            The output folder of a run that finished.
+
+        Returns
+        -------
+        Results
+            The results of that run.
+        """
+        return cls(*read_results(Path(folder)), folder=Path(folder))
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in vars(self).get("tables", ()):
             raise AttributeError(f"These results have no '{name}'. See `.summary` and `.tables`.")
         return self.tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
 
     @property
     def model(self) -> "Signature":
@@ -38,27 +88,59 @@ class Results(saved.Results):
         return Signature.load(self.folder / MODEL)
 
     def all_models(self) -> dict[str, "Signature"]:
-        """The chosen model and every candidate's, by file name."""
+        """The chosen model and every candidate's.
+
+        Returns
+        -------
+        dict of str to Signature
+            The models by file name, such as `model.fewmark`.
+        """
         if self.models or self.folder is None:
             return dict(self.models)
         from fewmark.model.signature import Signature
 
         return {name: Signature.load(self.folder / name) for name in self.summary["models"]}
 
+    @property
+    def figures(self) -> dict[str, str]:
+        """The name of each figure that `plot` can draw, with its title."""
+        from fewmark.report.plot import charts_of
+
+        return {name: chart.title for name, chart in charts_of(self).items()}
+
+    def plot(self, name: str, ax: "Axes | None" = None) -> "Figure":
+        """Draw one figure of the report.
+
+        Parameters
+        ----------
+        name : str
+            One of `figures`, such as "roc", "confusion" or "heat_map". It is also the name of the figure's files.
+        ax : matplotlib.axes.Axes, optional
+            The axes to draw in. Curves use them directly, and a figure of several parts is scaled to fit inside
+            them. By default the figure is new, and has the size that it has in the report.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure that was drawn on, which can be changed further and saved with `savefig`.
+        """
+        from fewmark.report.plot import plot
+
+        return plot(self, name, ax)
+
     def save(self, out: str | Path) -> None:
-        """Write the tables, models and report to a new or empty folder."""
+        """Write the tables, models and report.
+
+        Parameters
+        ----------
+        out : str or Path
+            A new or empty folder.
+        """
         with claim(Path(out)) as folder:
-            if (folder.path / saved.SUMMARY).exists():
-                raise refuse_other_work(Path(out), [saved.SUMMARY])
+            if (folder.path / SUMMARY).exists():
+                raise refuse_other_work(Path(out), [SUMMARY])
             with folder.draft() as draft:
-                self.write_with_report(draft)
-
-    def write_with_report(self, folder: Path) -> None:
-        from fewmark.report.page import write_report
-
-        savable = {name: model for name, model in self.all_models().items() if model.can_save}
-        saved.Results(self.summary, self.tables, savable).write(folder)
-        write_report(saved.Results.read(folder), folder)
+                write_with_report(self, draft, PdfProcess())
 
     def __repr__(self) -> str:
         return f"<Results of {self.summary['kind']}: {', '.join(self.tables)}>"
@@ -66,4 +148,15 @@ class Results(saved.Results):
     def _repr_html_(self) -> str:
         from fewmark.report.page import render
 
-        return f'<iframe srcdoc="{escape(render(self))}" style="width:100%;height:720px;border:0"></iframe>'
+        page = render(self, with_files=self.folder is not None)
+        return f'<iframe srcdoc="{escape(page)}" style="width:100%;height:720px;border:0"></iframe>'
+
+
+def write_with_report(results: Results, folder: Path, pdfs: PdfProcess) -> None:
+    """Fill an empty folder. The report is drawn from the saved tables, so that drawing it again changes nothing."""
+    savable = {name: model for name, model in results.all_models().items() if model.can_save}
+    write_results(folder, results.summary, results.tables, savable)
+    pdfs.draw(folder)
+    from fewmark.report.page import write_report  # loads matplotlib, while the other process is already drawing
+
+    write_report(read_results(folder), folder, pdfs.succeeded)

@@ -4,16 +4,19 @@ import logging
 import platform
 import time
 from collections.abc import Callable
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from fewmark.api.out_folder import claim, refuse_other_work
-from fewmark.api.results import Results
+from fewmark.api.results import Results, write_with_report
 from fewmark.data import results as saved
 from fewmark.errors import FewmarkError
+from fewmark.report.pdf_process import PdfProcess
 from fewmark.runtime.keys import content_key, product_key
 from fewmark.runtime.runner import Runner, open_runner
+from fewmark.runtime.threads import thread_count
 from fewmark.version import __version__
 
 log = logging.getLogger("fewmark")
@@ -49,12 +52,14 @@ def run(
 
     if out is None:
         return finished(None)
-    with claim(Path(out)) as folder:
+    with claim(Path(out)) as folder, closing(PdfProcess()) as pdfs:
         if (folder.path / saved.SUMMARY).exists():
             return _earlier_results(Path(out), key)
+        if progress and thread_count(jobs or -1) > 1:  # someone is waiting, and there is a core to spare
+            pdfs.start()
         results = finished(folder.tasks)
         with folder.draft() as draft:
-            results.write_with_report(draft)
+            write_with_report(results, draft, pdfs)
     results.folder = Path(out)
     return results
 

@@ -1,6 +1,9 @@
 """The command line: a thin layer over the library. Commands import their work only when they run."""
 
+import errno
+import gc
 import os
+import shlex
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -8,6 +11,7 @@ from typing import Annotated
 import typer
 
 from fewmark.cli.console import print_notes, say
+from fewmark.cli.help_text import PlainCommand
 from fewmark.errors import FewmarkError
 from fewmark.version import __version__
 
@@ -15,8 +19,9 @@ COMMANDS = (
     "demo", "inspect", "discover", "predict", "validate", "compare",
     "enrich", "prioritize", "report", "recipes", "simulate", "convert",
 )  # fmt: skip
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _show_version(wanted: bool) -> None:
@@ -35,25 +40,33 @@ def _common(
 
 for _name in COMMANDS:
     _module = "discover" if _name == "compare" else _name
-    app.command(_name)(getattr(import_module(f"fewmark.cli.{_module}"), _name))
+    _command = getattr(import_module(f"fewmark.cli.{_module}"), _name)
+    app.command(_name, cls=PlainCommand, short_help=_command.__doc__.splitlines()[0])(_command)
 
 
 def main() -> None:
     # Tasks use one BLAS thread each; a pool started at import would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes many objects that all stay, and looking for garbage among them would take half a second.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="fewmark")
     except FewmarkError as error:
         _stop(f"Error: {error}", 2)
     except OSError as error:
-        _stop(f"Error: {error}. Once that is mended, the same command goes on where it stopped.", 2)
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        trouble = f"the disk is full ({error}). Free some space" if full else f"{error}. Mend that"
+        command = shlex.join(["fewmark", *sys.argv[1:]])
+        _stop(f"Error: {trouble}, then give the same command. It goes on where it stopped:\n{command}", 2)
     except MemoryError:
         _stop("Error: out of memory. Try fewer --jobs, or a machine with more.", 2)
     except SystemExit as leaving:
         if leaving.code == 130:
             _stop("Stopped. The same command goes on from here.", 130)
         raise
+    finally:
+        gc.freeze()  # spares the collections that Python makes as it exits
 
 
 def _stop(message: str, status: int) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from fewmark.cli.console import say, show_table, warn
 from fewmark.errors import counted, some
 
-_SHOWN_MARKERS = 8
+_SHOWN_MARKERS, _SHOWN_SETS = 8, 3
 
 
 def _interval(score: dict[str, Any]) -> str:
@@ -19,11 +19,15 @@ def _line(title: str, text: str) -> None:
 def print_summary(results: Any) -> None:
     summary = results.summary
     panel, calls = summary["panel"], summary["calls"]
-    say(f"\n{counted(panel['size'], 'marker')}: {some(panel['markers'], _SHOWN_MARKERS)}", "bold")
+    if summary["kind"] == "compare":
+        _print_candidates(results)
+    say(f"\n{counted(panel['size'], 'marker')}: {some(_markers_with_genes(results), _SHOWN_MARKERS)}", "bold")
     say(f"Scored by {summary['validation']}:")
     _line("Balanced accuracy", _interval(summary["held_out"]["balanced_accuracy"]))
     _line("MCC", _interval(summary["held_out"]["mcc"]))
     if positive := summary.get("positive"):
+        if summary["held_out"]["auc"]["value"] is not None:
+            _line("AUC", _interval(summary["held_out"]["auc"]))
         rates = [
             f"{name} {positive[name]:.3f}" for name in ("sensitivity", "specificity") if positive[name] is not None
         ]
@@ -43,13 +47,37 @@ def print_summary(results: Any) -> None:
         _line(
             "Optimistic", f"accuracy {row['accuracy']:.3f}, honestly {row['honest_accuracy']:.3f} ({row['protocol']})"
         )
-    _print_candidates(results)
+    _print_gene_sets(results)
+    if summary["kind"] != "compare":
+        _print_candidates(results)
     if summary["warnings"]:
         say()
     warn(summary["warnings"])
     say(f"\nReport: {results.folder / 'report.html'}", "bold")
     if (model := results.folder / "model.fewmark").exists():
         say(f"Model:  {model}{' (needs whole count profiles)' if panel.get('needs_whole_profile') else ''}")
+
+
+def _markers_with_genes(results: Any) -> list[str]:
+    panel = results.tables.get("panel", {})
+    genes = dict(zip(panel["feature"], panel["gene"].fillna(""), strict=True)) if "gene" in panel else {}
+    return [
+        marker if genes.get(marker, "") in ("", marker) else f"{marker} ({genes[marker]})"
+        for marker in results.summary["panel"]["markers"]
+    ]
+
+
+def _print_gene_sets(results: Any) -> None:
+    """For each list that was tested, the best set of each of its leading groups of overlapping sets."""
+    if not len(tests := results.tables.get("enrichment", ())):
+        return
+    limit = results.summary["enrichment"]["fdr"]
+    passing = tests[(tests["fdr"] < limit) & (tests["group"] == tests["set"])]
+    if passing.empty:
+        say(f"No gene set is enriched at a false discovery rate of {limit}.")
+    for name, sets in passing.groupby("list", sort=False):
+        leading = (f"{row.set} (FDR {row.fdr:.2g})" for row in sets.itertuples())
+        say(f"Gene sets enriched in the {name}: {some(leading, _SHOWN_SETS)}")
 
 
 def _print_audits(audits: dict[str, Any]) -> None:
@@ -62,8 +90,8 @@ def _print_audits(audits: dict[str, Any]) -> None:
 def _print_candidates(results: Any) -> None:
     if "comparison" in results.summary:
         say()
+        say(results.summary["comparison"]["verdict"], "bold")
         show_table(results.comparison[["method", "size", "balanced_accuracy", "low", "high", "verdict"]], 12)
-        say(results.summary["comparison"]["verdict"])
     elif results.summary["kind"] == "validate" and "candidates" in results.tables:
         say()
         show_table(

@@ -1,12 +1,13 @@
-"""A run's results: `summary.json` and one TSV file for each table."""
+"""Reading and writing a result folder: `summary.json`, one TSV file for each table, and the models."""
 
+import csv
 import json
 import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,27 +20,37 @@ RESULTS_FORMAT = 1
 # A spreadsheet would run text like this as a formula, so it gets an apostrophe. Plain numbers are left alone.
 _FORMULA = r"(?=(?:'*[=+\-@\t\r][\s\S]))(?![+\-][\d.]+$)"
 _NEEDS_QUOTE, _QUOTED = re.compile(f"^{_FORMULA}"), re.compile(f"^'{_FORMULA}")
+_SUSPECT = tuple("'=+-@\t\r")
+_ROWS_AT_ONCE = 20_000
 
 
-def _substitute(pattern: re.Pattern[str], replacement: str, table: pd.DataFrame) -> pd.DataFrame:
-    def change(cell: Any) -> Any:
-        return pattern.sub(replacement, cell) if isinstance(cell, str) and cell[:1] in "'=+-@\t\r" else cell
-
-    changed = table.copy(deep=False)
-    for name in _text_columns(table):
-        changed[name] = table[name].astype(object).map(change)
-    return changed.rename(columns=change)
+def _substituted(pattern: re.Pattern[str], replacement: str, cells: list[Any]) -> list[Any]:
+    return [
+        pattern.sub(replacement, cell) if isinstance(cell, str) and cell.startswith(_SUSPECT) else cell
+        for cell in cells
+    ]
 
 
-def _text_columns(table: pd.DataFrame) -> list[str]:
-    kinds = {name: pd.api.types.infer_dtype(table[name]) for name in table}
-    return [name for name, kind in kinds.items() if kind in ("string", "categorical", "mixed", "mixed-integer")]
+def _is_text(column: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(column) in ("string", "categorical", "mixed", "mixed-integer")
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    """A column as it is written. This takes half the time of `DataFrame.to_csv`."""
+    if pd.api.types.is_float_dtype(column):
+        return [f"{value:.6g}" if value == value else "" for value in column.to_numpy(float, na_value=np.nan).tolist()]
+    cells = column.astype(object).to_numpy(na_value="").tolist()
+    return _substituted(_NEEDS_QUOTE, "'", cells) if _is_text(column) else cells
 
 
 def write_table(table: pd.DataFrame, path: Path, separator: str = "\t") -> None:
-    """Six significant digits, and text that stays text in a spreadsheet."""
-    safe = _substitute(_NEEDS_QUOTE, "'", table)
-    safe.to_csv(path, sep=separator, index=False, float_format="%.6g", lineterminator="\n", encoding="utf-8")
+    """Write a table with six significant digits, and with text that stays text in a spreadsheet."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        writer.writerow(_substituted(_NEEDS_QUOTE, "'", list(table.columns)))
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            columns = [_cells(column) for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items()]
+            writer.writerows(zip(*columns, strict=True))
 
 
 def plain(value: Any) -> Any:
@@ -73,7 +84,11 @@ class SavedTables(Mapping[str, pd.DataFrame]):
                 raise FewmarkError(
                     f"{path} cannot be read ({error}). Run the command again into a new folder."
                 ) from error
-            self._read[name] = _substitute(_QUOTED, "", table.fillna(dict.fromkeys(text, "")))
+            for column in text.keys() & set(table):
+                cells = _substituted(_QUOTED, "", table[column].to_numpy(object, na_value="").tolist())
+                table[column] = np.array(cells, object)
+            table.columns = _substituted(_QUOTED, "", list(table.columns))
+            self._read[name] = table
         return self._read[name]
 
     def __contains__(self, name: object) -> bool:
@@ -86,41 +101,48 @@ class SavedTables(Mapping[str, pd.DataFrame]):
         return len(self.text_columns)
 
 
-@dataclass(repr=False)
-class Results:
-    """`summary["kind"]` names the command. `models` maps a file's name to something with `save(path)`."""
+class SavedResults(NamedTuple):
+    """What a result folder holds, apart from its models."""
 
+    summary: dict[str, Any]
+    tables: SavedTables
+
+
+def write_results(
+    folder: Path, summary: dict[str, Any], tables: Mapping[str, pd.DataFrame], models: Mapping[str, Any]
+) -> None:
+    """Write results to a folder that exists. `models` maps a file's name to something with `save(path)`."""
+    for name, table in tables.items():
+        write_table(table, folder / f"{name}.tsv")
+    for name, model in models.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        model.save(folder / name)
+    contents = {
+        "format": RESULTS_FORMAT,
+        "models": list(models),
+        "tables": {name: [key for key, column in table.items() if _is_text(column)] for name, table in tables.items()},
+    }
+    text = json.dumps(plain(summary | contents), indent=1, ensure_ascii=False, allow_nan=False)
+    (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
+
+
+def read_results(folder: Path) -> SavedResults:
+    """The summary of a result folder, and its tables, which are read when first used."""
+    try:
+        summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+        is_newer, tables = summary["format"] > RESULTS_FORMAT, SavedTables(folder, summary["tables"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise FewmarkError(
+            f"{folder} holds no finished fewmark results: its {SUMMARY} is absent or damaged. "
+            "Name the --out folder of a run that finished."
+        ) from error
+    if is_newer:
+        raise FewmarkError(f"{folder} was written by a newer fewmark. Upgrade fewmark to open it.")
+    return SavedResults(summary, tables)
+
+
+@dataclass
+class Results:
     summary: dict[str, Any]
     tables: Mapping[str, pd.DataFrame]
     models: Mapping[str, Any] = field(default_factory=dict)
-    folder: Path | None = None
-
-    def write(self, folder: Path) -> None:
-        for name, table in self.tables.items():
-            write_table(table, folder / f"{name}.tsv")
-        for name, model in self.models.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            model.save(folder / name)
-        contents = {
-            "format": RESULTS_FORMAT,
-            "models": list(self.models),
-            "tables": {name: _text_columns(table) for name, table in self.tables.items()},
-        }
-        text = json.dumps(plain(self.summary | contents), indent=1, ensure_ascii=False, allow_nan=False)
-        (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
-
-    @classmethod
-    def read(cls, folder: str | Path) -> Self:
-        """The results saved in a folder."""
-        folder = Path(folder)
-        try:
-            summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
-            is_newer, tables = summary["format"] > RESULTS_FORMAT, SavedTables(folder, summary["tables"])
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise FewmarkError(
-                f"{folder} holds no finished fewmark results: its {SUMMARY} is absent or damaged. "
-                "Name the --out folder of a run that finished."
-            ) from error
-        if is_newer:
-            raise FewmarkError(f"{folder} was written by a newer fewmark. Upgrade fewmark to open it.")
-        return cls(summary, tables, folder=folder)

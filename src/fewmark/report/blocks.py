@@ -1,12 +1,11 @@
 """What a page is made of, and the saved results as its sections see them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import pandas as pd
 
-from fewmark.data.results import Results
 from fewmark.report.figures.canvas import Drawing
 
 
@@ -75,20 +74,29 @@ class Headline:
     caveat: str = ""
 
 
+class Saved(Protocol):
+    """All that a report is drawn from."""
+
+    @property
+    def summary(self) -> dict[str, Any]: ...
+
+    @property
+    def tables(self) -> Mapping[str, pd.DataFrame]: ...
+
+
 class Run:
     """Results in which an absent table is an empty one, and blank text is always ""."""
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Saved) -> None:
         self.summary, self.tables = results.summary, results.tables
         self._read: dict[str, pd.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._read:
-            table = self.tables.get(name, pd.DataFrame())
-            text = table.select_dtypes(["object", "string", "category"]).astype(object)
-            self._read[name] = table = table.copy(deep=False)
-            for column in text:
-                table[column] = text[column].where(text[column].notna(), "")
+            self._read[name] = table = self.tables[name].copy(deep=False) if name in self.tables else pd.DataFrame()
+            for column, kind in table.dtypes.items():
+                if kind.kind == "O" and (kind.name == "category" or table[column].hasnans):
+                    table[column] = table[column].astype(object).where(table[column].notna(), "")
             table.index = pd.RangeIndex(len(table))
         return self._read[name]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fewmark.report.blocks import Block, Facts, Headline, Run, Section, Table, Text
+from fewmark.report.blocks import Block, Chart, Facts, Headline, Run, Section, Table, Text
 from fewmark.report.sections import (
     biology,
     calls,
@@ -82,3 +82,8 @@ def contents(run: Run) -> tuple[Headline, dict[str, list[Block]]]:
         for title, section in (sections | _CLOSING).items()
     }
     return opening(run), {title: blocks for title, blocks in filled.items() if blocks}
+
+
+def charts(sections: dict[str, list[Block]]) -> dict[str, Chart]:
+    """The sections' figures by name."""
+    return {block.name: block for blocks in sections.values() for block in blocks if isinstance(block, Chart)}

@@ -1,20 +1,18 @@
 """The report page, and the files that go with it."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
-from fewmark.data.results import Results, write_table
-from fewmark.errors import FewmarkError
-from fewmark.report.blocks import Block, Chart, Run
+from fewmark.data.results import write_table
+from fewmark.report.blocks import Block, Chart, Run, Saved
 from fewmark.report.checklist import CHECKLIST, checklist
-from fewmark.report.contents import contents
+from fewmark.report.contents import charts, contents
 from fewmark.report.figures.canvas import HALF
 from fewmark.report.figures.export import as_pdfs, as_svg, inline
 from fewmark.report.figures.style import house_style
@@ -37,67 +35,79 @@ _TEMPLATES.filters |= {
 }
 
 
-@dataclass(frozen=True)
-class _Page:
-    html: str
-    figures: dict[str, Figure]
-    svgs: dict[str, str]
-
-
 def _shapes(blocks: list[Block], inches: dict[str, float]) -> Iterator[tuple[str, str]]:
     """Each chart's CSS classes. Half-width charts that follow one another pair up."""
-    for is_half, group in groupby(blocks, lambda block: isinstance(block, Chart) and inches[block.name] <= HALF + 0.01):
-        charts = [block for block in group if isinstance(block, Chart)]
-        for place, chart in enumerate(charts, 1):
-            if is_half:
-                yield chart.name, "half lone" if place == len(charts) and place % 2 else "half"
-            else:
-                yield chart.name, "wide"
+
+    def is_half(block: Block) -> bool:
+        return isinstance(block, Chart) and inches[block.name] <= HALF + 0.01
+
+    for half, group in groupby(blocks, is_half):
+        names = [block.name for block in group if isinstance(block, Chart)]
+        for place, name in enumerate(names, 1):
+            lacks_partner = place == len(names) and place % 2
+            yield name, "wide" if not half else "half lone" if lacks_partner else "half"
 
 
-def _draw(run: Run, with_files: bool) -> _Page:
-    headline, sections = contents(run)
-    charts = [block for blocks in sections.values() for block in blocks if isinstance(block, Chart)]
-    figures = {chart.name: chart.drawing.figure() for chart in charts}
-    svgs = {name: as_svg(figure) for name, figure in figures.items()}
-    inches = {name: round(figure.get_figwidth(), 2) for name, figure in figures.items()}
-    html = _TEMPLATES.get_template("page.html").render(
-        run=run,
-        headline=headline,
-        sections=sections,
-        drawings={name: Markup(inline(svg, name)) for name, svg in svgs.items()},
-        shapes={name: shape for blocks in sections.values() for name, shape in _shapes(blocks, inches)},
-        inches=inches,
-        with_files=with_files,
-    )
-    return _Page(html, figures, svgs)
+class _Page:
+    """A report with its figures drawn. Make and use it inside `house_style`."""
+
+    def __init__(self, results: Saved) -> None:
+        self.run = Run(results)
+        self.headline, self.sections = contents(self.run)
+        self.figures = {name: chart.drawing.figure() for name, chart in charts(self.sections).items()}
+
+    @cached_property
+    def svgs(self) -> dict[str, str]:
+        return {name: as_svg(figure) for name, figure in self.figures.items()}
+
+    def html(self, with_files: bool) -> str:
+        inches = {name: round(figure.get_figwidth(), 2) for name, figure in self.figures.items()}
+        return _TEMPLATES.get_template("page.html").render(
+            run=self.run,
+            headline=self.headline,
+            sections=self.sections,
+            drawings={name: Markup(inline(svg, name)) for name, svg in self.svgs.items()},
+            shapes={name: shape for blocks in self.sections.values() for name, shape in _shapes(blocks, inches)},
+            inches=inches,
+            with_files=with_files,
+        )
+
+    def write_pdfs(self, folder: Path) -> None:
+        for name, pdf in zip(self.figures, as_pdfs(list(self.figures.values())), strict=True):
+            _write(folder / f"figures/{name}.pdf", pdf)
 
 
-def render(results: Results) -> str:
-    """The page as one self-contained HTML document."""
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+def render(results: Saved, with_files: bool = False) -> str:
+    """The page as one self-contained HTML document. `with_files` names each table's and figure's file."""
     with house_style():
-        return _draw(Run(results), with_files=results.folder is not None).html
+        return _Page(results).html(with_files)
 
 
-def write_report(results: Results, folder: Path) -> None:
-    """Write `report.html`, each figure as SVG and PDF, the methods and the checklist. Each file appears whole."""
-    run = Run(results)
+def write_pdfs(results: Saved, folder: Path) -> None:
+    """Write each figure as PDF."""
     with house_style():
-        page = _draw(run, with_files=True)
-        pdfs = as_pdfs(list(page.figures.values()))
-    files = {f"figures/{name}.pdf": pdf for name, pdf in zip(page.figures, pdfs, strict=True)}
-    texts = {f"figures/{name}.svg": svg for name, svg in page.svgs.items()}
-    files |= {name: text.encode() for name, text in (texts | {METHODS: methods_text(run), REPORT: page.html}).items()}
-    try:
-        if len(items := checklist(run)):
+        _Page(results).write_pdfs(folder)
+
+
+def write_report(results: Saved, folder: Path, pdfs_written: Callable[[], bool] = lambda: False) -> None:
+    """Write `report.html`, each figure as SVG and PDF, the methods and the checklist. Each file appears whole.
+
+    Where another process draws the PDF figures, `pdfs_written` waits for it and says whether it succeeded.
+    """
+    with house_style():
+        page = _Page(results)
+        texts = {f"figures/{name}.svg": svg for name, svg in page.svgs.items()}
+        texts |= {METHODS: methods_text(page.run), REPORT: page.html(with_files=True)}
+        for name, text in texts.items():
+            _write(folder / name, text.encode())
+        if len(items := checklist(page.run)):
             with replacing(folder / f"{CHECKLIST}.tsv") as path:
                 write_table(items, path)
-        for name, data in files.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            with replacing(folder / name) as path:
-                path.write_bytes(data)
-    except OSError as error:
-        raise FewmarkError(
-            f"The report cannot be written to {folder} ({error.strerror}). "
-            "Copy the folder to a place that you can write to, and run `fewmark report` on the copy."
-        ) from error
+        if not pdfs_written():
+            page.write_pdfs(folder)

@@ -88,11 +88,13 @@ class Canvas:
         return axes
 
     def axes(self, left: float, bottom: float, width: float, height: float, *, bare: bool = False) -> Axes:
-        """Further axes. Bare ones have no frame and no ticks."""
+        """Further axes, whose titles are written with `text`. Bare ones have no frame and no ticks."""
         place = left / self.width, bottom / self.height, width / self.width, height / self.height
         axes = self._surface.add_axes(place) if isinstance(self._surface, Figure) else self._surface.inset_axes(place)
         if bare:
             axes.set_axis_off()
+        for axis in axes.xaxis, axes.yaxis:  # or matplotlib measures every tick to place titles that are not there
+            axis.set_label_coords(0, 0)
         self._parts.append(axes)
         return axes
 

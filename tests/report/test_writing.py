@@ -1,0 +1,77 @@
+"""Writing results: the tables, the second process, and a disk that fills."""
+
+import errno
+import shutil
+import sys
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fewmark
+from fewmark import cli
+from fewmark.data.results import write_table
+from fewmark.report import page
+from fewmark.report.pdf_process import PdfProcess
+
+
+def test_tables_are_written_as_pandas_writes_them(tmp_path):
+    rng, n = np.random.default_rng(0), 20_005
+    table = pd.DataFrame(
+        {
+            "wide": rng.normal(size=n) * 10.0 ** rng.integers(-40, 40, n),
+            "short": rng.choice([0.1, np.nan, np.inf, -0.0, 7], n).astype(np.float32),
+            "rank": pd.array(rng.choice([1, None], n), "Int64"),
+            "kept": rng.random(n) < 0.5,
+            "text": rng.choice(["a\tb", 'say "x"', "two\nlines", "", None, "肉腫"], n),
+            "kind": pd.Categorical(rng.choice(["u", None], n)),
+        }
+    )
+    write_table(table, tmp_path / "table.tsv")
+    expected = table.to_csv(sep="\t", index=False, float_format="%.6g", lineterminator="\n")
+    assert (tmp_path / "table.tsv").read_bytes() == expected.encode()
+
+
+def test_the_second_process_draws_the_same_pdfs(results, tmp_path):
+    made = results("enrichment").folder
+    shutil.copytree(made, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.pdf"))
+    with closing(PdfProcess()) as pdfs:
+        pdfs.start()
+        pdfs.draw(tmp_path)
+        assert pdfs.succeeded()
+    (pdf,) = made.glob("figures/*.pdf")
+    assert (tmp_path / "figures" / pdf.name).read_bytes() == pdf.read_bytes()
+
+
+def test_a_second_process_that_cannot_start_says_so(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "absent"))
+    with closing(PdfProcess()) as pdfs:
+        pdfs.start()
+        pdfs.draw(tmp_path)
+        assert not pdfs.succeeded()
+
+
+def test_after_a_full_disk_the_message_names_a_command_that_works(tmp_path, monkeypatch, capsys):
+    def no_room(path, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def run(words):
+        monkeypatch.setattr(sys, "argv", words)
+        with pytest.raises(SystemExit) as leaving:
+            cli.main()
+        return leaving.value.code
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli.os, "_exit", sys.exit)
+    monkeypatch.setattr(cli, "gc", type("Unchanged", (), {"set_threshold": id, "freeze": tuple}))
+    for name, text in {"ids": "A\nB\n", "all": "A\nB\nC\nD\n", "sets.gmt": "first\t\tA\tB\n"}.items():
+        (tmp_path / name).write_text(text)
+    with monkeypatch.context() as full:
+        full.setattr(page, "_write", no_room)
+        assert run(["fewmark", "enrich", "ids", "--background", "all", "--gene-sets", "sets.gmt", "--out", "out"]) == 2
+    message, command = capsys.readouterr().err.splitlines()
+    assert "the disk is full" in message
+    assert not list(tmp_path.glob("out/**/*.tsv"))
+    assert run(command.split()) == 0
+    assert fewmark.Results.read("out").enrichment["overlap"].item() == 2
