@@ -66,4 +66,4 @@ def _undetected_share(scan: Scan) -> float:
         n_pairs = colour.type_one.sum() // 2
         n_lit = colour.type_one[int(limits[role] / 2) + 1 :].sum()  # a detected probe has a bead past half the limit
         n_probes, n_detected = n_probes + n_pairs, n_detected + min(n_lit, n_pairs)
-    return float(1 - n_detected / max(n_probes, 1))
+    return 1 - float(n_detected) / max(int(n_probes), 1)
