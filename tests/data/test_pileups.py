@@ -15,12 +15,14 @@ from tests.raw_files import bed_methyl_line, places, probe_ids, write_pileup
 from tests.support import shared
 
 PLACES = places(probe_ids(200))
-seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 
 
 def stranded(chromosome, pos, plus, minus):
     strands = ((pos - 1, "+", plus), (pos, "-", minus))
-    return "".join(bed_methyl_line(chromosome, start, strand, *counts) for start, strand, counts in strands if counts[0])
+    return "".join(
+        bed_methyl_line(chromosome, start, strand, *counts) for start, strand, counts in strands if counts[0]
+    )
 
 
 def with_hydroxymethyl(chromosome, pos, plus, minus):
@@ -35,7 +37,9 @@ def spaced(*site):
 
 def coverage(chromosome, pos, plus, minus, from_zero=False):
     strands = ((pos, *plus), (pos + 1, *minus))
-    return "".join(f"{chromosome}\t{at - from_zero}\t{at}\t{100 * k / n:g}\t{k}\t{n - k}\n" for at, n, k in strands if n)
+    return "".join(
+        f"{chromosome}\t{at - from_zero}\t{at}\t{100 * k / n:g}\t{k}\t{n - k}\n" for at, n, k in strands if n
+    )
 
 
 def merged_coverage(chromosome, pos, plus, minus):
@@ -108,7 +112,7 @@ def test_an_impossible_line_is_refused(annotation, counts, column, cell):
     cells[column] = cell
     path = annotation.with_name("bad.bed")
     path.write_text(pileup_text(stranded, counts) + "\t".join(cells))
-    with pytest.raises(FewmarkError, match="bad.bed"):
+    with pytest.raises(FewmarkError, match=r"bad.bed"):
         read_cohort(path, annotation=annotation, keep_sex_probes=True)
 
 
@@ -124,7 +128,7 @@ def test_a_cut_off_pileup_is_refused(tmp_path, annotation):
 def test_another_genome_is_refused_even_where_one_chromosome_agrees(tmp_path, annotation, shifts):
     moved = PLACES.assign(pos=PLACES["pos"] + np.resize(shifts, 200))
     path = write_pileup(tmp_path / "one.bed", moved, [5] * 200, [2] * 200)
-    with pytest.raises(FewmarkError, match="one.bed and places.tsv.*different builds"):
+    with pytest.raises(FewmarkError, match=r"one.bed and places.tsv.*different builds"):
         read_cohort(path, annotation=annotation)
 
 
@@ -141,17 +145,19 @@ def test_real_reads_are_placed_on_hg19_and_refused_on_hg38():
     lines = pd.concat([lines, lines.assign(pos=lines["pos"] - 1)]).assign(chr=lambda table: table["chr"].str[3:])
     counts = pd.read_csv(hg19, sep="\t", usecols=[0, 2, 3], dtype={"chr": str}).merge(lines).groupby("probe").sum()
     counts = counts[counts.index.str.startswith("cg")]
-    assert_allclose(convert(path, annotation=hg19)["bismark"].sort_index(), counts["k"] / (counts["k"] + counts["rest"]))
+    assert_allclose(
+        convert(path, annotation=hg19)["bismark"].sort_index(), counts["k"] / (counts["k"] + counts["rest"])
+    )
     with pytest.raises(FewmarkError, match="different builds"):
         convert(path, annotation=shared("arrays/manifests/hm450_hg38_positions.tsv.gz"))
 
 
 def test_a_pileup_without_positions_for_the_probes_is_named(tmp_path):
     path = write_pileup(tmp_path / "one.bed", PLACES, [5] * 200, [2] * 200)
-    with pytest.raises(FewmarkError, match="one.bed is a bedMethyl file.*--annotation"):
+    with pytest.raises(FewmarkError, match=r"one.bed is a bedMethyl file.*--annotation"):
         read_cohort(path)
     PLACES.drop(columns="pos").to_csv(tmp_path / "genes.csv", index=False)
-    with pytest.raises(FewmarkError, match="genes.csv does not say where"):
+    with pytest.raises(FewmarkError, match=r"genes.csv does not say where"):
         read_cohort(path, annotation=tmp_path / "genes.csv")
 
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 import pandas as pd
 
 from fewmark.data.array_design import ArrayDesign
+from fewmark.data.io.arrays.grid import IdatGrid
 from fewmark.data.io.arrays.manifest import read_manifest
 from fewmark.data.io.arrays.pairs import Pair, idats_under, is_idat, listed_slots, pair_up, pairs_of_sheet
 from fewmark.data.io.matrices.grids import Grid
@@ -121,8 +122,6 @@ def _names_chips(file: File) -> bool:
 
 
 def _open_arrays(pairs: list[Pair], sheet: Sheet | None, own_sheets: list[Sheet], hints: Hints, source: str) -> Grid:
-    from fewmark.data.io.arrays.grid import IdatGrid  # which imports SciPy, and other inputs do not need that
-
     designs = [given if isinstance(given, ArrayDesign) else read_manifest(given) for given in hints.manifests]
     spellings = [list(names) for names in zip(*(pair.spellings for pair in pairs), strict=True)]
     names = spellings[0]

@@ -45,7 +45,7 @@ def read_manifest(path: PathLike) -> ArrayDesign:
     Returns
     -------
     ArrayDesign
-        The array's design. EPICv2's design suffixes are removed from the ids, as they are from a matrix.
+        The array's design, without the probes for genotypes. EPICv2's design suffixes are removed from the ids.
     """
     if str(path).lower().endswith(".bpm"):
         raise FewmarkError(f"{path} is Illumina's binary manifest. Give the CSV one. {WHERE_TO_GET}")
@@ -65,17 +65,18 @@ def read_manifest(path: PathLike) -> ArrayDesign:
         for address, text in zip(unmethylated[is_control], ids.filter(is_control).to_pylist(), strict=True)
     }
     colours = _colours(colour, has_two_beads=methylated != _NO_ADDRESS)
-    is_probe = ~is_control & (unmethylated != _NO_ADDRESS)
+    is_genotype = _starts_with(ids, "rs") | _starts_with(ids, "nv")  # these tell patients apart, not tumours
+    is_probe = ~is_control & ~is_genotype & (unmethylated != _NO_ADDRESS)
     if not is_probe.any():
         raise FewmarkError(f"{name} lists no probe with an address. Download it again.")
-    ids, colours = ids.filter(is_probe), colours[is_probe]
-    unmethylated, methylated = unmethylated[is_probe], methylated[is_probe]
     methylated = np.where(colours == Role.BOTH, unmethylated, methylated)
-    # Like minfi, estimate nothing from the probes that measure genotypes.
-    probe_roles = np.where(_starts_with(ids, "rs"), Role.UNUSED, colours)
-    addresses, beads = np.unique(np.r_[methylated, unmethylated, list(controls)].astype(np.int64), return_inverse=True)
+    ids, colours = ids.filter(is_probe), colours[is_probe]
+    listed = [methylated[is_probe], unmethylated[is_probe], list(controls)]
+    listed += [methylated[is_genotype], unmethylated[is_genotype]]
+    addresses, beads = np.unique(np.concatenate(listed).astype(np.int64), return_inverse=True)
+    known_roles = np.r_[colours, colours, _control_roles(list(controls.values()), name)]
     roles = np.zeros(len(addresses), np.uint8)
-    roles[beads] = np.r_[probe_roles, probe_roles, _control_roles(list(controls.values()), name)]
+    roles[beads[: len(known_roles)]] = known_roles
     probe_beads = beads[: 2 * len(ids)].astype(np.int32).reshape(2, -1)
     if pc.any(pc.match_substring(ids, "_")).as_py():
         ids = pc.replace_substring_regex(ids, r"_[TB][CO]\d+$", "")

@@ -5,12 +5,12 @@ The background is what type I probes show in the colour that they are not read i
 so every estimate is made from a histogram, and the correction is a table with an entry for each intensity.
 """
 
+import math
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import erfcx
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.array_design import ArrayDesign, Role
@@ -107,9 +107,10 @@ class Colour:
         in_band[:2] = 0, in_band[:2].sum()  # an intensity of 0 counts as 1
         mean_signal = max(_huber(in_band).centre - background, _SMALLEST_SIGNAL)
         signal = np.arange(_LEVELS).clip(min=1) - background - sd**2 / mean_signal
-        dim = signal[: np.searchsorted(signal, 8 * sd)]  # brighter ones need no more than the subtraction
-        dim += sd * np.sqrt(2 / np.pi) / erfcx(-dim / (sd * np.sqrt(2)))
-        return signal.clip(min=1e-6) + _OFFSET
+        z = (signal[signal < 8 * sd] / sd).clip(min=-30)  # brighter levels need no more than the subtraction
+        tails = np.array([math.erfc(-value / math.sqrt(2)) for value in z.tolist()])  # SciPy takes longer to import
+        signal[: len(z)] = sd * (z + math.sqrt(2 / math.pi) * np.exp(-(z**2) / 2) / tails)
+        return signal + _OFFSET
 
     def brightness(self, levels: Floats) -> float:
         """The mean corrected signal of the normalisation controls or, if they are not known, of the type I probes."""
