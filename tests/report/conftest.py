@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import fewmark
+from fewmark.report.page import render
 from fewmark.steps.explain.base import Explainer, Explanation
 from tests.network.simulated import module_genes, simulated_edges
 from tests.report.cases import BATCHES, CLASSES, FEATURES, SAMPLE
@@ -106,3 +107,23 @@ def results(tmp_path_factory):
             return makers[name](tmp_path_factory.mktemp(name) / "out")
 
     return made
+
+
+@pytest.fixture(scope="session")
+def large(results, tmp_path_factory):
+    """A report of 2,455 samples in 40 classes, with 15,000 gene sets, made by simulating the long tables."""
+    small, rng, n = results("many_classes"), np.random.default_rng(0), 2455
+    samples = [f"TCGA-{rng.integers(99):02}-{number:04}" for number in range(n)]
+    held_out, values = (
+        small.tables[name].sample(n, replace=True, random_state=0) for name in ("held_out", "panel_values")
+    )
+    probes = np.char.add("cg", rng.integers(10**7, 10**8, 200).astype(str))
+    held_out = held_out.assign(sample=samples, confidence=np.r_[rng.uniform(0.3, 1, n - 1), 0.111])
+    held_out["evidence"] = ["; ".join(rng.choice(probes, 3)) for _ in samples]
+    values.iloc[:, 2:] += rng.normal(0, 0.5, values.iloc[:, 2:].shape).astype(np.float32)
+    sets = results("enrichment").enrichment.iloc[[0] * 15_000].assign(p=np.sort(rng.random(15_000)), group="")
+    sets["set"] = [" ".join(rng.choice(probes, 5)) for _ in range(len(sets))]
+    tables = {"held_out": held_out, "panel_values": values.assign(sample=samples), "enrichment": sets}
+    folder = tmp_path_factory.mktemp("large")
+    (folder / "report.html").write_text(render(fewmark.Results(small.summary, small.tables | tables)), encoding="utf-8")
+    return folder, held_out
