@@ -30,11 +30,27 @@ def test_kinds(save, text, kind):
     assert inspect(save(text))["kind"] == kind
 
 
-def test_the_next_command_names_the_likeliest_label_and_the_patients(save):
-    matrix, sheet = save(MATRIX, "my matrix"), save(SHEET, "sheet")
+def test_the_next_command_names_a_label_that_discover_accepts_and_the_patients(save):
+    rows = [f"s{n},line{n // 2},{'XYZ'[n // 4]},p{max(n, 1)}" for n in range(10)]
+    sheet = save("\n".join(["sample,cell type,treatment,patient", *rows]), "sheet")
+    matrix = save("gene," + ",".join(f"s{n}" for n in range(10)) + "\ng1" + ",2.5" * 10 + "\n", "my matrix")
     facts = inspect(matrix, sheet)
-    assert facts["label_candidates"] == {"sex": {"f": 2, "m": 2}, "tumour subtype": {"[red]X": 2, "Y": 2}}
-    options = ["--samples", str(sheet), "--label", "tumour subtype", "--group", "patient", "--out", "results"]
+    assert facts["label_candidates"] == {
+        "cell type": {f"line{n}": 2 for n in range(5)},
+        "treatment": {"X": 4, "Y": 4, "Z": 2},
+    }
+    options = [
+        "--samples",
+        str(sheet),
+        "--label",
+        "treatment",
+        "--min-class-size",
+        "3",
+        "--group",
+        "patient",
+        "--out",
+        "results",
+    ]
     assert shlex.split(facts["next"]) == ["fewmark", "discover", str(matrix), *options]
 
 

@@ -10,6 +10,7 @@ from fewmark.api.results import Results
 from fewmark.api.run import run
 from fewmark.data import results as saved
 from fewmark.data.io.knowledge import Annotation, GeneSets, read_annotation, read_gene_sets, read_ids
+from fewmark.data.io.knowledge.annotation import annotation_in_ids
 from fewmark.data.io.matrices.features import without_design_suffix
 from fewmark.data.io.text.files import PathLike
 from fewmark.errors import FewmarkError, some
@@ -26,6 +27,7 @@ def enrich(
     out: str | Path | None = None,
     *,
     annotation: PathLike | Annotation | None = None,
+    gene_column: str | None = None,
     correct: bool = True,
 ) -> Results:
     """Test which gene sets are over-represented in a list, offline: tables `enrichment` and `unmapped`.
@@ -37,6 +39,7 @@ def enrich(
     gene_sets : one or more files, or a dict of sets by name.
     out : a new or empty folder for the tables and the report.
     annotation : a table of probes and their genes. Without it, ids are gene symbols.
+    gene_column : the annotation's column of gene symbols, where it has more than one.
     correct : allow for genes with many probes; if false, use the plain hypergeometric test.
 
     Examples
@@ -47,8 +50,9 @@ def enrich(
     check_out(out)
     listed, offered, sets = _read_list(ids, "list"), _read_list(background, "background"), _gene_sets(gene_sets)
     notes, links = [*sets.notes], None
+    annotation = annotation or annotation_in_ids(pd.Index(offered))
     if annotation is not None:
-        annotation = annotation if isinstance(annotation, Annotation) else read_annotation(annotation)
+        annotation = annotation if isinstance(annotation, Annotation) else read_annotation(annotation, gene_column)
         notes, links = [*notes, *annotation.notes], annotation.genes
     universe = Background.of(offered, sets.sets, links)
     if reason := why_untestable(universe, sets.sets, links):

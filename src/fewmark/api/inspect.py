@@ -1,66 +1,147 @@
 """What a file is, what is in it, and what to run next."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
 
 import numpy as np
 
+from fewmark.data.cohort import SMALLEST_CLASS
+from fewmark.data.io.arrays.pairs import is_idat
 from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
 from fewmark.data.io.knowledge.gene_sets import gene_set_format, read_ontology
-from fewmark.data.io.knowledge.network import BIOGRID_NODES, read_edges
+from fewmark.data.io.knowledge.id_maps import read_id_map
+from fewmark.data.io.knowledge.network import BIOGRID_NODES, is_sif, read_edges
 from fewmark.data.io.profiles import Facts, profile_matrix, profile_sheet
+from fewmark.data.io.raw import reads_file
+from fewmark.data.io.sheets.labels import label_set
 from fewmark.data.io.text.cells import plain
 from fewmark.data.io.text.columns import Hints
 from fewmark.data.io.text.files import File, PathLike
 from fewmark.data.io.text.kinds import Kind, kind_of
 from fewmark.data.io.text.locating import find_table
+from fewmark.data.scales import StatedScale, check_scale
 
+Options = dict[str, object]
 _DISCOVER = "fewmark discover MATRIX --samples SHEET --label COLUMN --out results"
 
 
 def inspect(
     path: PathLike,
-    samples: PathLike | None = None,
+    samples: PathLike | Sequence[PathLike] | None = None,
     label: str | None = None,
     *,
+    scale: StatedScale | None = None,
     samples_in_rows: bool | None = None,
     id_column: str | None = None,
     quantity: str | None = None,
+    layer: str | None = None,
+    feature_column: str | None = None,
+    keep_labels: str | Iterable[str] | None = None,
+    gene_column: str | None = None,
+    manifest: PathLike | Sequence[PathLike] | None = None,
+    annotation: PathLike | None = None,
 ) -> Facts:
-    """Read a file as the other commands would, and describe it in a dict that is ready for JSON.
+    """Read a file as the other commands would, and describe it.
 
-    Every answer has `file`, `kind`, `notes` and `next`, the command to run next. `kind` is "matrix", "samples",
-    "annotation", "gene-sets", "network" or "ids". A file given with `samples` is read as a matrix.
-    A file that the other commands would refuse raises the same `FewmarkError`.
+    Parameters
+    ----------
+    path : path
+        Any file that fewmark reads, or a folder with one file for each sample.
+    samples : path or list of paths, optional
+        A sample sheet to join. With it, `path` is read as a matrix.
+    label : str, optional
+        The column whose classes are counted. By default it is the likeliest that `discover` would accept.
+    scale, samples_in_rows, id_column, quantity, layer, feature_column, keep_labels, manifest, annotation : optional
+        As in `read_cohort`.
+    gene_column : str, optional
+        An annotation's column of gene symbols. With it, `path` is read as an annotation.
+
+    Returns
+    -------
+    dict
+        Figures that are ready for JSON. Every answer has `file`, `kind`, `notes` and `next`, the command to run next,
+        in which words in capitals are for you to fill in. `kind` is "matrix", "samples", "annotation", "gene-sets",
+        "network", "id-map" or "ids".
+
+    Raises
+    ------
+    FewmarkError
+        If the other commands would refuse the file, with the same message.
+
+    Examples
+    --------
+    >>> from importlib.resources import files
+    >>> facts = inspect(files("fewmark") / "demo_data" / "matrix.tsv.gz")
+    >>> facts["kind"], facts["n_samples"], facts["scale"]
+    ('matrix', 83, 'log')
     """
-    file = File.at(path)
-    kind = "matrix" if samples is not None or samples_in_rows is not None else kind_of(file)
+    check_scale(scale)
+    sheets, manifests, kept = _paths(samples), _paths(manifest), label_set(keep_labels)
+    is_read_as_matrix = sheets or samples_in_rows is not None or layer or feature_column or _is_raw_or_folder(path)
+    kind = "matrix" if is_read_as_matrix else "annotation" if gene_column else kind_of(File.at(path))
+    options: Options = {"--id-column": id_column, "--keep-label": sorted(kept)}
     if kind == "matrix":
-        hints = Hints(frozenset([plain(label)] if label else []), quantity=quantity)
-        facts = profile_matrix(path, samples, label, samples_in_rows, id_column, hints)
-        sheet = samples or (None if facts["label_column"] else "SHEET")
-        way = {True: ["--samples-in-rows"], False: ["--samples-in-columns"], None: []}[samples_in_rows]
-        facts["next"] = _discover(path, sheet, facts, {"--id-column": id_column, "--quantity": quantity}, way)
+        named = frozenset([plain(label)] if label else [])
+        hints = Hints(named, quantity=quantity, layer=layer, feature_column=feature_column, keep_labels=kept)
+        hints = replace(hints, manifests=tuple(manifests), annotation=annotation, are_cts=scale == "ct")
+        facts = profile_matrix(path, sheets or None, label, samples_in_rows, id_column, hints, scale)
+        reading: Options = {
+            "--samples-in-rows": samples_in_rows is True,
+            "--samples-in-columns": samples_in_rows is False,
+            "--scale": scale or ("SCALE" if facts["scale_is_in_doubt"] else None),
+            "--quantity": quantity,
+            "--layer": layer,
+            "--feature-column": feature_column,
+            "--manifest": manifests,
+            "--annotation": annotation,
+        }
+        if facts["n_samples"] < 2 * SMALLEST_CLASS and not facts["label_column"]:  # too few to learn from
+            facts["next"] = _command(["predict", "MODEL", path], reading | {"--out": "predictions.tsv"})
+        else:
+            facts["next"] = _discover(
+                path, sheets or ([] if facts["label_column"] else ["SHEET"]), facts, options | reading
+            )
     elif kind == "samples":
-        facts = profile_sheet(file, label, id_column)
-        facts["next"] = _discover("MATRIX", path, facts, {"--id-column": id_column}, [])
+        facts = profile_sheet(File.at(path), label, id_column, kept)
+        facts["next"] = _discover("MATRIX", [path], facts, options)
     else:
-        facts = _PROFILES[kind](file)
+        facts = _annotation(File.at(path), gene_column) if kind == "annotation" else _PROFILES[kind](File.at(path))
         facts["next"] = facts["next"].replace("FILE", shlex.quote(str(path)), 1)
     return {"file": str(path), "kind": "annotation" if kind == "targets" else kind} | facts
 
 
-def _discover(
-    matrix: PathLike, sheet: PathLike | None, facts: Facts, given: dict[str, str | None], flags: list[str]
-) -> str:
-    options = {"--samples": sheet, "--label": facts["label_column"] or "COLUMN", **given}
+def _paths(given: PathLike | Sequence[PathLike] | None) -> list[PathLike]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [cast(PathLike, given)]
+
+
+def _is_raw_or_folder(path: PathLike) -> bool:
+    path = Path(path).expanduser()
+    return path.is_dir() or is_idat(path) or reads_file(path) is not None
+
+
+def _discover(matrix: PathLike, sheets: list[PathLike], facts: Facts, given: Options) -> str:
+    """The command for a study, with the options that it needs in order to accept these classes."""
+    is_usable = facts["label_is_usable"]
+    options: Options = {"--samples": sheets, "--label": facts["label_column"] if is_usable else "COLUMN", **given}
+    options["--min-class-size"] = SMALLEST_CLASS if is_usable and facts["small_classes"] else None
     options |= {"--group": facts.get("group_column"), "--batch": facts["batch_column"], "--out": "results"}
-    words = [str(word) for option, value in options.items() if value for word in (option, value)]
-    return shlex.join(["fewmark", "discover", str(matrix), *flags, *words])
+    return _command(["discover", matrix], options)
 
 
-def _annotation(file: File) -> Facts:
-    annotation = read_annotation(file.path)
+def _command(start: list[PathLike], options: Options) -> str:
+    """An option whose value is True stands alone, and one with a list is repeated."""
+    words: list[object] = ["fewmark", *start]
+    for option, value in options.items():
+        for one in value if isinstance(value, list) else [value]:
+            words += [option] if one is True else [option, one] if one else []
+    return shlex.join(map(str, words))
+
+
+def _annotation(file: File, gene_column: str | None) -> Facts:
+    annotation = read_annotation(file.path, gene_column)
     genes = annotation.genes
     per_feature = genes["feature"].value_counts(sort=False)
     shown = [*per_feature.index[:1], *per_feature.index[per_feature > 1][:2]]
@@ -72,7 +153,8 @@ def _annotation(file: File) -> Facts:
         "n_with_chromosome": len(annotation.chromosome),
         "examples": {feature: genes["gene"][genes["feature"] == feature].tolist() for feature in shown},
         "notes": list(annotation.notes),
-        "next": f"{_DISCOVER} --annotation FILE",
+        "next": f"{_DISCOVER} --annotation FILE"
+        + (f" --gene-column {shlex.quote(gene_column)}" if gene_column else ""),
     }
 
 
@@ -141,7 +223,13 @@ def _network(file: File) -> Facts:
     is_biogrid = table.column(BIOGRID_NODES[0]) is not None
     listed = read_edges(file.path, all_species=True) if is_biogrid else used
     return {
-        "format": "BioGRID" if is_biogrid else "STRING" if table.column("combined_score") else "edge list",
+        "format": "BioGRID"
+        if is_biogrid
+        else "SIF"
+        if is_sif(table)
+        else "STRING"
+        if table.column("combined_score")
+        else "edge list",
         **listed.counts,
         "n_undirected_edges": len(listed.first),
         "n_nodes": len(listed.nodes),
@@ -153,13 +241,19 @@ def _network(file: File) -> Facts:
     }
 
 
+def _id_map(file: File) -> Facts:
+    symbols, notes = read_id_map([file.path])
+    next_command = "fewmark prioritize EDGES --known GENES --id-map FILE --out results"
+    return {"n_ids": len(symbols), "notes": notes, "next": next_command}
+
+
 def _ids(file: File) -> Facts:
     ids = read_ids(file.path)
     return {"n_ids": len(ids), "first_id": ids[0], "notes": [], "next": f"{_DISCOVER} --features FILE"}
 
 
 _PROFILES: dict[Kind, Callable[[File], Facts]] = {
-    "annotation": _annotation,
+    "id-map": _id_map,
     "targets": _targets,
     "gene-sets": _gene_sets,
     "network": _network,

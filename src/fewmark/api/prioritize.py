@@ -12,8 +12,9 @@ from fewmark.api.out_folder import check_out
 from fewmark.api.results import Results
 from fewmark.api.run import run
 from fewmark.data import results as saved
+from fewmark.data.io.knowledge.id_maps import read_id_map, without_taxon
 from fewmark.data.io.knowledge.network import read_edges, read_known_genes, read_table
-from fewmark.data.io.text.files import cell_text
+from fewmark.data.io.text.cells import cell_text
 from fewmark.errors import FewmarkError, suggest
 from fewmark.network import wording
 from fewmark.network.graph import Network
@@ -34,6 +35,7 @@ def prioritize(
     *,
     method: str = "stack",
     disease: str | None = None,
+    id_map: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
     covariates: Table | None = None,
     match: str | Sequence[str] = (),
     compare: str | Sequence[str] = (),
@@ -54,6 +56,8 @@ def prioritize(
     out : a new or empty folder for the tables and the report.
     method : "stack", "relm", "elm", "rsvm", "rann", "walk" or "degree".
     disease : the disease to take from a DisGeNET table.
+    id_map : path or list of paths
+        Tables that give symbols for the networks' ids, such as STRING's protein.info or NCBI's gene_info.
     covariates : a table of genes and things to control for, such as a study count. Never used as features.
     match : the columns of `covariates` to use; by default, all.
     compare : further methods to measure on the same folds. The walk and degree always are.
@@ -72,10 +76,16 @@ def prioritize(
     if match and covariates is None:
         raise FewmarkError("--match names columns of a covariate table. Give that table with --covariates.")
     check_out(out)
-    ids, known_notes = _known_ids(known, disease)
-    network, notes = _read_network(_listed(edges))
+    symbols, map_notes = read_id_map(_listed(id_map))
+    network, notes = _read_network(_listed(edges), symbols)
+    ids, known_notes = _known_ids(known, disease, network)
+    ids = [symbols.get(without_taxon(gene), gene) for gene in ids]
     is_known, missing = match_known(network, ids, folds, _name(known, "the known genes"))
-    notes += [*known_notes, f"{is_known.sum():,} known genes are in the network, and {len(missing):,} are not."]
+    notes += [
+        *map_notes,
+        *known_notes,
+        f"{is_known.sum():,} known genes are in the network, and {len(missing):,} are not.",
+    ]
     controls: list[Covariate] = []
     if covariates is not None:
         table = covariates if isinstance(covariates, pd.DataFrame) else read_table(Path(covariates))
@@ -148,23 +158,23 @@ def _name(source: object, otherwise: str) -> str:
     return Path(source).name if isinstance(source, str | PathLike) else otherwise
 
 
-def _known_ids(known: Any, disease: str | None) -> tuple[list[str], list[str]]:
+def _known_ids(known: Any, disease: str | None, network: Network) -> tuple[list[str], list[str]]:
     if isinstance(known, str | PathLike):
-        return read_known_genes(Path(known), disease)
+        return read_known_genes(Path(known), disease, set(network.genes))
     if isinstance(known, pd.DataFrame):
         raise FewmarkError("Give `known` as a list of gene ids, or as the path of a file.")
     return list(dict.fromkeys(map(cell_text, known))), []
 
 
-def _read_network(sources: list[Any]) -> tuple[Network, list[str]]:
+def _read_network(sources: list[Any], symbols: dict[str, str]) -> tuple[Network, list[str]]:
     if not 0 < len(sources) <= MAX_NETWORKS or not all(isinstance(s, str | PathLike | pd.DataFrame) for s in sources):
         raise FewmarkError(f"Give from 1 to {MAX_NETWORKS} networks, each a file or a data frame of edges.")
-    edge_lists = [read_edges(source) for source in sources]
+    edge_lists = [read_edges(source, symbols=symbols) for source in sources]
     for place, edges in enumerate(edge_lists if len(edge_lists) > 1 else ()):
         others = (other.nodes for other in edge_lists[:place] + edge_lists[place + 1 :])
         if all(map(set(edges.nodes).isdisjoint, others)):
             raise FewmarkError(
                 f"{edges.source} shares no gene with the other networks (its ids look like {edges.nodes[0]}). "
-                "All must use the same kind of id."
+                "All must use the same kind of id; --id-map translates them into symbols."
             )
     return Network.of(edge_lists), [note for edges in edge_lists for note in edges.notes]

@@ -84,9 +84,25 @@ def simulate(
 
     Parameters
     ----------
-    samples, features, classes : how many of each. Every class needs three samples.
-    out : a folder for the matrix (features in rows), `samples.tsv` and `planted.tsv`. Nothing is overwritten.
-    format : "tsv" for `matrix.tsv.gz`, or "parquet" for `matrix.parquet`, which is much quicker at full size.
+    samples, features, classes : int
+        How many of each. Every class needs three samples.
+    out : path, optional
+        A folder for the matrix (features in rows), `samples.tsv` and `planted.tsv`, which lists the true markers.
+        Nothing is overwritten. By default no file is written.
+    seed : int
+        The same seed gives the same cohort.
+    format : {"tsv", "parquet"}
+        "tsv" writes `matrix.tsv.gz`. "parquet" writes `matrix.parquet`, which is much quicker at full size.
+
+    Returns
+    -------
+    Cohort
+        The beta values, with the classes in the sheet's column `label`.
+
+    Raises
+    ------
+    FewmarkError
+        If the sizes are impossible, or the folder is taken or too small.
 
     Examples
     --------

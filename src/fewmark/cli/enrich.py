@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fewmark.cli.console import say, show_table, warn
-from fewmark.cli.options import AnnotationFile, Out
+from fewmark.cli.options import AnnotationFile, GeneColumn, Out
 
 
 def enrich(
@@ -17,12 +17,15 @@ def enrich(
     ],
     out: Out,
     annotation: AnnotationFile = None,
+    gene_column: GeneColumn = None,
     correct: Annotated[bool, Option(help="Allow for genes with many probes.")] = True,
 ) -> None:
     """Test a list of probes or genes for over-represented gene sets, offline."""
     from fewmark.api import enrich as api
 
-    results = api.enrich(ids, background, gene_sets, out, annotation=annotation, correct=correct)
+    results = api.enrich(
+        ids, background, gene_sets, out, annotation=annotation, gene_column=gene_column, correct=correct
+    )
     for note in results.summary["notes"]:
         say(note)
     warn(results.summary["warnings"])

@@ -17,6 +17,7 @@ _KINDS = {
     "annotation": "an annotation",
     "gene-sets": "a file of gene sets",
     "network": "a network",
+    "id-map": "a table of ids and their symbols",
     "ids": "a list of ids",
 }
 _FIGURES = {
@@ -46,18 +47,28 @@ _MOST_CANDIDATES = 20
 
 
 def inspect(
-    file: Annotated[Path, Argument(metavar="FILE", help="A matrix, sheet, annotation, gene-set or network file.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A matrix, sheet, annotation, gene-set or network file, or a folder.")
+    ],
     samples: options.Samples = None,
     label: Annotated[str | None, Option(metavar="COLUMN", help="Count the classes in this column.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
+    scale: options.StatedScale = None,
     samples_in_rows: options.SamplesInRows = None,
     id_column: options.IdColumn = None,
     quantity: options.Quantity = None,
+    layer: options.Layer = None,
+    feature_column: options.FeatureColumn = None,
+    keep_labels: options.KeepLabels = None,
+    gene_column: options.GeneColumn = None,
+    manifest: options.Manifests = None,
+    annotation: options.Positions = None,
 ) -> None:
     """Say what a file is, what it holds, and what to run next."""
+    arguments = {name: value for name, value in locals().items() if name not in ("file", "as_json")}
     from fewmark.api.inspect import inspect as describe
 
-    facts = describe(file, samples, label, samples_in_rows=samples_in_rows, id_column=id_column, quantity=quantity)
+    facts = describe(file, **arguments)
     if as_json:
         echo(json.dumps(facts, indent=2))
         return
@@ -77,6 +88,8 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
         yield "\n" + "\n".join(facts["notes"])
     if label := facts.get("label_column"):
         yield f"\nClasses in '{label}': {_classes(facts['label_counts'], 200)}"
+        if small := facts["small_classes"]:
+            yield f"Too small to validate: {some(small, 20)}"
     others = [(name, counts) for name, counts in facts.get("label_candidates", {}).items() if name != label]
     if others:
         yield "\nOther columns that could be labels:"

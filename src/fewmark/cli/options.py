@@ -17,7 +17,8 @@ Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.", rich_help_panel=RUNNING)
 ]
 Samples = Annotated[
-    Path | None, Option(metavar="SHEET", help="The sample sheet, unless the matrix file holds the labels.")
+    list[Path] | None,
+    Option(metavar="SHEET", help="The sample sheet, unless the matrix file holds the labels. May be repeated."),
 ]
 Label = Annotated[str, Option(metavar="COLUMN", help="The sheet's column that holds the classes.")]
 AnnotationFile = Annotated[
@@ -27,7 +28,9 @@ GeneSetFiles = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="Gene sets to test (GMT, or GAF with OBO). May be repeated.", rich_help_panel=BIOLOGY),
 ]
-Matrices = Annotated[list[Path], Argument(metavar="MATRIX", help="The matrix; several files are joined.")]
+Matrices = Annotated[
+    list[Path], Argument(metavar="MATRIX", help="The matrix. Several files, or a folder's, are joined.")
+]
 Where = Annotated[
     list[str] | None,
     Option(metavar="COLUMN=VALUE[,VALUE]", help="Use only these samples. May be repeated.", rich_help_panel=SAMPLES),
@@ -39,8 +42,8 @@ Positive = Annotated[
     str | None, Option(metavar="CLASS", help="Of two classes, the one to detect.", rich_help_panel=SAMPLES)
 ]
 StatedScale = Annotated[
-    Literal["beta", "log", "linear", "counts"] | None,
-    Option(case_sensitive=False, help="The values' scale, if it is judged wrongly.", rich_help_panel=READING),
+    Literal["beta", "percent", "log", "ct", "linear", "counts"] | None,
+    Option(case_sensitive=False, help="What the values are. By default this is judged.", rich_help_panel=READING),
 ]
 IdColumn = Annotated[
     str | None, Option(metavar="COLUMN", help="The sheet's column of sample ids.", rich_help_panel=READING)
@@ -62,5 +65,24 @@ Positions = Annotated[
     Option(metavar="FILE", help="For pileups: a table of each probe's chr and pos.", rich_help_panel=READING),
 ]
 Quantity = Annotated[
-    str | None, Option(metavar="NAME", help="The quantity to use from a two-row header.", rich_help_panel=READING)
+    str | None, Option(metavar="NAME", help="Of several for each sample, such as TPM.", rich_help_panel=READING)
+]
+Layer = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Of AnnData: the layer to use in place of X, or raw.", rich_help_panel=READING),
+]
+FeatureColumn = Annotated[
+    str | None, Option(metavar="COLUMN", help="The matrix's column of feature ids.", rich_help_panel=READING)
+]
+KeepLabels = Annotated[
+    list[str] | None,
+    Option(
+        "--keep-label",
+        metavar="CLASS",
+        help="A real class with a name like NA. May be repeated.",
+        rich_help_panel=READING,
+    ),
+]
+GeneColumn = Annotated[
+    str | None, Option(metavar="COLUMN", help="The annotation's column of gene symbols.", rich_help_panel=BIOLOGY)
 ]

@@ -20,6 +20,10 @@ def prioritize(
     out: Out,
     method: Annotated[str, Option(metavar="NAME", help="stack, relm, elm, rsvm, rann, walk or degree.")] = "stack",
     disease: Annotated[str | None, Option(metavar="NAME", help="The disease to take from a DisGeNET table.")] = None,
+    id_map: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Symbols for a network's Entrez or STRING ids. May be repeated."),
+    ] = None,
     covariates: Annotated[
         Path | None,
         Option(
@@ -54,7 +58,8 @@ def prioritize(
     from fewmark.api import prioritize as api
 
     results = api.prioritize(
-        edges, known, out, method=method, disease=disease, covariates=covariates, match=match or (),
+        edges, known, out, method=method, disease=disease, id_map=id_map or (),
+        covariates=covariates, match=match or (),
         compare=compare or (), published_protocol=published_protocol, folds=folds, repeats=repeats,
         seed=seed, jobs=jobs, scheduler=scheduler, progress=True,
     )  # fmt: skip

@@ -9,25 +9,69 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.origin import Origin
-from fewmark.data.scales import Scale, guess_scale, spaced_columns
+from fewmark.data.scales import (
+    SCALE_OF,
+    Form,
+    Scale,
+    ScaleEvidence,
+    StatedScale,
+    check_scale,
+    conversion_note,
+    convert,
+    convert_back,
+    spaced_columns,
+)
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError, suggest
 from fewmark.runtime.threads import thread_map
+
+SMALLEST_CLASS = 3  # with fewer samples, a class cannot be both learned and tested
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
     """An immutable float32 matrix, its feature ids and its sample table.
 
-    Subsets share `matrix`: `rows` and `columns` say which part of it `samples` and `features` describe.
+    `read_cohort` makes one from files or data frames, and `Cohort.of` from an array. It can stand in for the matrix
+    in `discover`, `validate` and `predict`, so that a large file is read once. Subsets share `matrix`.
 
     Attributes
     ----------
-    samples : indexed by sample id; its columns are the sheet's, as text, with None or NaN where blank.
-    label : the column of `samples` that holds the classes, if one was named.
-    source : the file's name, for messages.
-    notes : what was read, matched, repaired and set aside, one sentence each.
-    origin : for raw methylation, how the values were made, the failed arrays and the read depths.
+    matrix : ndarray of float32
+        All the values that were read, with samples in rows. `values` has this cohort's part of them.
+    rows, columns : ndarray of int
+        The part of `matrix` that `samples` and `features` describe.
+    features : pandas.Index
+        The features' ids.
+    samples : pandas.DataFrame
+        The sample sheet, indexed by sample id. Its cells are text, with None or NaN where they are blank.
+    scale : {"beta", "log", "linear", "counts"}
+        The scale of the values, which decides how they are normalised.
+    label : str or None
+        The column of `samples` that holds the classes, if one was named.
+    source : str
+        The file's name, for messages.
+    notes : tuple of str
+        What was read, matched, repaired and set aside, one sentence each.
+    scale_is_stated : bool
+        Whether the user stated the scale. Otherwise it was judged from the values.
+    origin : Origin
+        For raw methylation: how the values were made, the failed arrays and the read depths.
+    form : {"beta", "log", "linear", "counts", "percent", "ct", "reads"}
+        What the values were as they came. Percentages have been divided by 100, and Ct values taken from 40.
+        "reads" are betas that are all 0 or 1.
+    evidence : ScaleEvidence or None
+        What the form was judged from, for each row of `matrix`.
+
+    Examples
+    --------
+    >>> sheet = pd.DataFrame({"label": ["A", "B"]}, index=["s1", "s2"])
+    >>> cohort = Cohort.of([[80, 5], [10, 95]], pd.Index(["cg00000029", "cg00000108"]), sheet, label="label")
+    >>> cohort
+    <Cohort of 2 samples × 2 features, beta scale>
+    >>> cohort.subset(cohort.labels == "B").to_frame()
+        cg00000029  cg00000108
+    s2         0.1        0.95
     """
 
     matrix: Floats
@@ -41,6 +85,8 @@ class Cohort:
     notes: tuple[str, ...] = ()
     scale_is_stated: bool = False
     origin: Origin = field(default_factory=Origin)
+    form: Form = "log"
+    evidence: ScaleEvidence | None = None
 
     @classmethod
     def of(
@@ -49,16 +95,41 @@ class Cohort:
         features: pd.Index,
         samples: pd.DataFrame,
         *,
-        scale: Scale | None = None,
+        scale: StatedScale | None = None,
         label: str | None = None,
         source: str = "the matrix",
         notes: tuple[str, ...] = (),
     ) -> "Cohort":
-        """A cohort over a whole samples × features array, which is fastest in Fortran order."""
+        """Make a cohort over a whole array.
+
+        Parameters
+        ----------
+        values : array-like of shape (n_samples, n_features)
+            The values, with NaN where one is missing. Float32 in Fortran order is fastest, and is not copied.
+        features : pandas.Index
+            The features' ids.
+        samples : pandas.DataFrame
+            A row of text for each sample, indexed by its id.
+        scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+            What the values are. By default this is judged from them.
+        label : str, optional
+            The column of `samples` that holds the classes.
+        source : str
+            A name for the values in messages.
+        notes : tuple of str
+            What to tell the user about them.
+
+        Returns
+        -------
+        Cohort
+            All the samples and features.
+        """
+        check_scale(scale)
         matrix = np.asarray(values, np.float32).view()
         matrix.flags.writeable = False
-        rows, columns = np.arange(matrix.shape[0]), np.arange(matrix.shape[1])
-        return cls(matrix, rows, columns, features, samples, "log", label, source, notes).judged().on_scale(scale)
+        rows, columns, evidence = np.arange(len(matrix)), np.arange(matrix.shape[1]), ScaleEvidence.of(matrix, features)
+        cohort = cls(matrix, rows, columns, features, samples, "log", label, source, notes, scale is not None)
+        return replace(cohort, evidence=evidence)._in_form(evidence.form(scale))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -89,7 +160,18 @@ class Cohort:
         return digest.hexdigest()
 
     def column(self, name: str) -> pd.Series:
-        """A column of the sheet. Letter case and outer spaces matter only where two columns differ in them."""
+        """Look up a column of the sheet.
+
+        Parameters
+        ----------
+        name : str
+            Its name. Letter case and outer spaces matter only where two columns differ in them.
+
+        Returns
+        -------
+        pandas.Series
+            Text by sample id, with None or NaN where a cell is blank.
+        """
         alike = [column for column in self.samples if column.strip().casefold() == name.strip().casefold()]
         if name in self.samples or len(alike) == 1:
             return self.samples[name if name in self.samples else alike[0]]
@@ -97,11 +179,35 @@ class Cohort:
         raise FewmarkError(f"The sample sheet of {self.source} has no column '{name}'. {advice}")
 
     def view(self, rows: Indices | None = None) -> View:
-        """The values of all or some samples, unread."""
+        """Give access to the values a block of features at a time, without copying them all.
+
+        Parameters
+        ----------
+        rows : ndarray of int, optional
+            The samples' positions. By default, all.
+
+        Returns
+        -------
+        View
+            Those samples × all features.
+        """
         return View.of(self.matrix, self.rows if rows is None else self.rows[rows], self.scale).select(self.columns)
 
     def subset(self, rows: Array | None = None, columns: Array | None = None, note: str = "") -> "Cohort":
-        """Some samples and features, by position or mask, without copying values."""
+        """Keep some samples and features, without copying values.
+
+        Parameters
+        ----------
+        rows, columns : ndarray of int or bool, optional
+            The positions, or a mask, of the samples and of the features to keep. By default, all.
+        note : str
+            A sentence to add to `notes`.
+
+        Returns
+        -------
+        Cohort
+            The part that was kept.
+        """
         keep_rows = slice(None) if rows is None else rows
         keep_columns = slice(None) if columns is None else columns
         return replace(
@@ -113,15 +219,83 @@ class Cohort:
             notes=(*self.notes, note) if note else self.notes,
         )
 
-    def on_scale(self, scale: Scale | None) -> "Cohort":
-        """With the scale that the user stated, if any."""
-        return self if scale is None else replace(self, scale=scale, scale_is_stated=True)
+    def on_scale(self, scale: StatedScale | None) -> "Cohort":
+        """Take the user's word for what the values were as they came.
+
+        Parameters
+        ----------
+        scale : {"beta", "percent", "log", "ct", "linear", "counts"} or None
+            With None, the judged scale stays.
+
+        Returns
+        -------
+        Cohort
+            The same samples and features on that scale.
+        """
+        check_scale(scale)
+        if scale is None:
+            return self
+        return replace(self, scale_is_stated=True)._in_form(self._evidence().form(scale))
 
     def judged(self, rows: Indices | None = None) -> "Cohort":
-        """With the scale guessed from all or some samples, unless it was stated."""
+        """Settle the scale before training, unless it was stated.
+
+        Parameters
+        ----------
+        rows : ndarray of int, optional
+            The samples to judge by, which are the training samples. By default, all.
+
+        Returns
+        -------
+        Cohort
+            All the samples, on the scale that those show.
+
+        Raises
+        ------
+        FewmarkError
+            If the values leave the scale in doubt. The message says which `--scale` options would settle it.
+        """
+        if self.scale_is_stated:
+            return self
+        evidence = self._evidence(rows)
+        if doubt := evidence.doubt(self.source):
+            raise FewmarkError(doubt)
+        return self._in_form(evidence.form())
+
+    @property
+    def doubt(self) -> str | None:
+        """The question that training would put to the user about the scale, if there is one."""
+        return None if self.scale_is_stated else self._evidence().doubt(self.source)
+
+    @property
+    def single_reads(self) -> Array:
+        """A mask of the samples whose values are all 0 or 1."""
+        return self._evidence().single_reads
+
+    def as_given(self) -> "Cohort":
+        """This cohort with percentages as they came, for a model that was not trained on betas."""
+        return self._in_form("linear") if self.form == "percent" else self
+
+    def _evidence(self, rows: Indices | None = None) -> ScaleEvidence:
+        if self.evidence is not None and len(self.evidence.figures) == len(self.matrix):
+            return self.evidence.among(self.rows if rows is None else self.rows[rows])
         view = self.view(rows)
-        sampled = np.arange(view.shape[1])[spaced_columns(view.shape)]
-        return self if self.scale_is_stated else replace(self, scale=guess_scale(view.take(sampled)))
+        values = view.take(np.arange(view.shape[1])[spaced_columns(view.shape)])
+        convert_back(values, self.form)
+        return ScaleEvidence.of(values, self.features)
+
+    def _in_form(self, form: Form) -> "Cohort":
+        """The values are copied only if the new form needs another conversion than the old."""
+        matrix, notes = self.matrix, self.notes
+        if form != self.form:
+            if {form, self.form} & {"percent", "ct"}:
+                matrix = matrix.copy(order="K")
+                convert_back(matrix, self.form)
+                convert(matrix, form)
+                matrix.flags.writeable = False
+            outdated, current = (conversion_note(one, self.source) for one in (self.form, form))
+            notes = tuple(note for note in (*notes, current) if note and note != outdated)
+        return replace(self, matrix=matrix, scale=SCALE_OF[form], form=form, notes=notes)
 
     def to_frame(self) -> pd.DataFrame:
         """The values with samples in rows."""

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
-from fewmark.data.io.text.files import cell_text
+from fewmark.data.io.knowledge.id_maps import without_taxon
+from fewmark.data.io.text.cells import cell_text
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.network.evaluation import strata_of
 from fewmark.network.graph import Network
@@ -18,12 +19,18 @@ MAX_COVARIATES = 20
 
 def match_known(network: Network, ids: Sequence[str], n_folds: int, source: str) -> tuple[Array, pd.DataFrame]:
     """Which genes are known, and the ids that the network lacks, each with any gene that differs only in case."""
+    full_ids = {without_taxon(gene): gene for gene in network.genes}
+    ids = [full_ids.get(without_taxon(gene), gene) for gene in ids]
     known, present = pd.Index(network.genes).isin(ids), set(network.genes)
     by_folded = {gene.casefold(): gene for gene in network.genes}
     absent = [gene for gene in dict.fromkeys(ids) if gene not in present]
     similar = [by_folded.get(gene.casefold(), "") for gene in absent]
     if known.sum() < n_folds:
-        advice = "Both must use the same kind of id." if absent else "Give a longer list."
+        advice = (
+            "Both must use the same kind of id, or --id-map must translate the network's."
+            if absent
+            else "Give a longer list."
+        )
         if any(similar):
             advice = f"Some differ only in upper and lower case: the network has {some(filter(None, similar))}."
         elif known.sum() >= 2 and not absent:

@@ -1,5 +1,6 @@
-"""The parts behind `read_cohort`, `knowledge` and `read_network`.
+"""The parts behind `read_cohort`, and the readers of annotation, gene sets and networks.
 
-`files` gives lines, `tables` finds the table among them, `layouts` says which of its columns are values,
-and `numbers` streams those into one array. A new file format is a new entry in `layouts`.
+`text` gives a file's lines, finds the table among them, and streams its numbers into one array. `matrices` says which
+columns are values and which way round they lie; a new file format is a new module in `matrices.formats`. `sheets`
+joins the samples to their labels.
 """

@@ -4,31 +4,37 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 
+from fewmark.data import tcga
 from fewmark.data.array_design import ArrayDesign
 from fewmark.data.cohort import Cohort
 from fewmark.data.io.knowledge.annotation import Annotation, read_annotation
 from fewmark.data.io.knowledge.id_lists import read_ids
 from fewmark.data.io.matrices.features import find_features, unwanted_probes, without_design_suffix
-from fewmark.data.io.matrices.matrices import Matrix, Values, open_matrix, orient, stack
+from fewmark.data.io.matrices.matrices import Matrix, Values, open_oriented, stack
 from fewmark.data.io.matrices.memory import check_fits
+from fewmark.data.io.matrices.sample_files import open_all
 from fewmark.data.io.origin_file import read_origin
 from fewmark.data.io.raw import open_raw
 from fewmark.data.io.sheets.join import Match, join
-from fewmark.data.io.sheets.labels import blank_missing, find_column, no_such_label, tidy_labels
+from fewmark.data.io.sheets.label_copies import label_copies
+from fewmark.data.io.sheets.labels import blank_missing, find_column, label_set, no_such_label, tidy_labels
 from fewmark.data.io.sheets.sheets import Sheet, SheetSource, read_sheet
-from fewmark.data.io.text.cells import plain
+from fewmark.data.io.text.cells import cell_text, plain
 from fewmark.data.io.text.columns import PATIENT, Hints
-from fewmark.data.io.text.files import PathLike, cell_text
+from fewmark.data.io.text.files import PathLike
 from fewmark.data.origin import Origin
-from fewmark.data.scales import SCALES, Scale, guess_scale
-from fewmark.errors import FewmarkError, counted, some, suggest
+from fewmark.data.scales import SCALE_OF, StatedScale, check_scale, conversion_note, convert
+from fewmark.errors import FewmarkError, counted, some
 
-MatrixSource: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+MatrixSource: TypeAlias = "PathLike | pd.DataFrame | AnnData | Sequence[PathLike | pd.DataFrame | AnnData]"
 
 
 def read_cohort(
@@ -36,7 +42,7 @@ def read_cohort(
     samples: SheetSource | None = None,
     label: str | None = None,
     *,
-    scale: Scale | None = None,
+    scale: StatedScale | None = None,
     features: PathLike | Iterable[str] | None = None,
     annotation: Annotation | PathLike | None = None,
     manifest: PathLike | Sequence[PathLike | ArrayDesign] | None = None,
@@ -48,27 +54,72 @@ def read_cohort(
     keep_sex_probes: bool = False,
     max_detection_p: float | None = None,
     quantity: str | None = None,
+    layer: str | None = None,
+    feature_column: str | None = None,
+    keep_labels: str | Iterable[str] | None = None,
     cache: bool = True,
 ) -> Cohort:
     """Read a matrix and join it to its sample sheet by id. `Cohort.notes` says what was done.
 
     Parameters
     ----------
-    matrix : a file, a DataFrame, or a list of them with different samples, which are stacked on their shared features.
-    samples : the sheet, as a file, several files or a DataFrame; None if it is inside the matrix, or not needed.
-    label : the sheet's column of classes. Samples without a class are set aside.
-    scale : "beta", "log", "linear" or "counts"; judged from the values by default.
-    features : ids, or a file of ids, to which the cohort is restricted.
-    annotation : shows which methylation probes lie on the sex chromosomes, and where to find them in a pileup.
-    manifest : the manifest that IDAT files need, or one for each type of array.
-    samples_in_rows : by default the format and the ids decide.
-    id_column : the sheet's column of sample ids; by default the one that matches the matrix best.
-    sheet_columns : columns inside the matrix that describe samples although they hold numbers, such as a batch.
-    known_features : a model's features. They show which way round the matrix lies, and are never dropped.
-    keep_control_probes, keep_sex_probes : keep the methylation probes that are dropped by default.
-    max_detection_p : make a value missing where its detection p-value is larger than this.
-    quantity : the quantity to use from a two-row header.
-    cache : whether a large text file may be taken from, and kept in, the parse cache.
+    matrix : path, DataFrame, AnnData, or a list of them
+        The values. A list, or a folder with one file for each sample, is joined into one cohort.
+    samples : path, list of paths, DataFrame or Series, optional
+        The sample sheet. It is not needed where the matrix itself holds the labels.
+    label : str, optional
+        The sheet's column of classes. Samples without a class are set aside.
+    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+        What the values are. By default this is judged from them. Percent methylation becomes beta values, and
+        qPCR's Ct values become log2 abundances.
+    features : path or iterable of str, optional
+        The ids to which the cohort is restricted.
+    annotation : path or Annotation, optional
+        Shows which methylation probes lie on the sex chromosomes, and where to find them in a pileup.
+    manifest : path or list of paths, optional
+        The manifest that IDAT files need, or one for each type of array.
+    samples_in_rows : bool, optional
+        Which way round the matrix lies. By default the format and the ids decide.
+    id_column : str, optional
+        The sheet's column of sample ids. By default it is the one that matches the matrix best.
+    sheet_columns : iterable of str
+        Columns inside the matrix that describe samples although they hold numbers, such as a batch.
+    known_features : iterable of str, optional
+        A model's features. They show which way round the matrix lies, and are never dropped.
+    keep_control_probes, keep_sex_probes : bool
+        Keep the control and `rs` probes, or those on X and Y, which are dropped by default.
+    max_detection_p : float, optional
+        Make a value missing where its detection p-value is larger than this.
+    quantity : str, optional
+        The quantity to use where a file has several for each sample, such as "TPM". Counts are preferred.
+    layer : str, optional
+        Of AnnData, the layer to use in place of `X`, or "raw".
+    feature_column : str, optional
+        The matrix's column of feature ids, where it has more than one. Of AnnData, a column of `var`.
+    keep_labels : str or iterable of str, optional
+        Labels that are classes as they are spelt, although they look like "NA" or like another class.
+    cache : bool
+        Whether a large text file may be taken from, and kept in, the parse cache.
+
+    Returns
+    -------
+    Cohort
+        The samples that are in both the matrix and the sheet, in the matrix's order.
+
+    Raises
+    ------
+    FewmarkError
+        If a file is damaged or ambiguous. The message names the file, the cause and the way out.
+
+    Examples
+    --------
+    >>> matrix = pd.DataFrame({"s1": [120, 3], "s2": [95, 0], "s3": [8, 77]}, index=["TP53", "MDM2"])
+    >>> sheet = pd.DataFrame({"sample": ["s3", "s2", "s1"], "subtype": ["B", "NA", "A"]})
+    >>> cohort = read_cohort(matrix, sheet, "subtype")
+    >>> cohort
+    <Cohort of 2 samples × 2 features, counts scale>
+    >>> list(cohort.labels)
+    ['A', 'B']
     """
     _check_options(scale, max_detection_p)
     label = None if label is None else cell_text(label)
@@ -76,7 +127,8 @@ def read_cohort(
     known = frozenset(() if known_features is None else map(str, known_features))
     manifests = (manifest,) if isinstance(manifest, str | os.PathLike) else tuple(manifest or ())
     positions = annotation.path if isinstance(annotation, Annotation) else annotation
-    hints = Hints(named, known, quantity, max_detection_p, cache, manifests, positions)
+    hints = Hints(named, known, quantity, max_detection_p, cache, manifests, positions, layer, feature_column)
+    hints = replace(hints, keep_labels=label_set(keep_labels), are_cts=scale == "ct")
     wanted = (
         None if features is None else list(without_design_suffix(pd.Index(read_ids(features), dtype=object)).unique())
     )
@@ -85,12 +137,12 @@ def read_cohort(
     matrices, sheet = open_matrices(matrix, samples, samples_in_rows, id_column, hints)
     cohort = assemble(matrices, describe_samples(matrices, sheet, id_column, label, hints), hints, scale)
     cohort = drop_probes(cohort, annotation, known, not keep_control_probes, not keep_sex_probes)
+    cohort = _without_label_copies(cohort, known)
     return cohort if wanted is None else _restrict(cohort, wanted, known)
 
 
-def _check_options(scale: Scale | None, max_detection_p: float | None) -> None:
-    if scale is not None and scale not in SCALES:
-        raise FewmarkError(f"There is no scale '{scale}'. {suggest(str(scale), SCALES)}")
+def _check_options(scale: StatedScale | None, max_detection_p: float | None) -> None:
+    check_scale(scale)
     if max_detection_p is not None and not 0 < max_detection_p <= 1:
         raise FewmarkError(f"The largest detection p-value must lie between 0 and 1, not {max_detection_p}.")
 
@@ -101,19 +153,19 @@ def open_matrices(
     sources = list(matrix) if isinstance(matrix, list | tuple) else [matrix]
     if not sources:
         raise FewmarkError("The list of matrices is empty.")
+    if isinstance(samples, list | tuple) and len(samples) == 1:
+        samples = samples[0]
     sheet = None if samples is None or any(_same(samples, source) for source in sources) else read_sheet(samples)
-    # Where the sheet has the column "MGMT", the MGMT in the matrix is more likely the gene.
-    inside = hints.sheet_columns - set(map(plain, [] if sheet is None else sheet.frame.columns))
     raw_grids, sources = open_raw(sources, sheet, hints)
-    matrices = [Matrix(grid, samples_in_rows=False) for grid in raw_grids]
-    for source in sources:
-        grid = open_matrix(source, replace(hints, sheet_columns=inside))
+
+    def open_one(source: Any) -> Matrix:
+        opened = open_oriented(source, sheet, samples_in_rows, id_column, hints)
         if isinstance(source, str | Path):
-            grid.origin, notes = read_origin(Path(source).expanduser())
-            grid.notes += notes
-        way = orient(grid, sheet, id_column, hints) if samples_in_rows is None else samples_in_rows
-        matrices.append(Matrix(grid, way))
-    return matrices, sheet
+            opened.grid.origin, notes = read_origin(Path(source).expanduser())
+            opened.grid.notes += notes
+        return opened
+
+    return [Matrix(grid, samples_in_rows=False) for grid in raw_grids] + open_all(sources, open_one), sheet
 
 
 def _same(samples: object, matrix: object) -> bool:
@@ -152,9 +204,9 @@ def describe_samples(
     column = None if label is None else find_column(label, frame.columns)
     if label is not None and column is None:
         raise no_such_label(label, list(frame.columns), source if sheet is None else sheet.source)
-    cells = {name: blank_missing(frame[name]) for name in frame}
+    cells = {name: blank_missing(frame[name], hints.keep_labels) for name in frame}
     if column is not None:
-        cells[column], said = tidy_labels(frame[column])
+        cells[column], said = tidy_labels(frame[column], hints.keep_labels)
         notes += said
         if cells[column].isna().all():
             raise FewmarkError(
@@ -168,9 +220,9 @@ def describe_samples(
 
 def _with_tcga_patients(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """A barcode starts with its patient, which the folds need where a patient has several samples."""
-    if not all(name.startswith("TCGA") for name in frame.index) or any(PATIENT.fullmatch(plain(c)) for c in frame):
+    if not all(map(tcga.is_barcode, frame.index)) or any(PATIENT.fullmatch(plain(c)) for c in frame):
         return frame
-    patients = frame.index.str[:12]
+    patients = frame.index.map(tcga.patient_of)
     if patients.is_unique:
         return frame
     notes.append("Some patients have several samples. Added the column 'patient' from the barcodes, for --group.")
@@ -196,7 +248,7 @@ def _own_sheets(matrices: list[Matrix], hints: Hints) -> pd.DataFrame:
     return frame.where(frame.notna(), "")
 
 
-def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: Scale | None) -> Cohort:
+def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: StatedScale | None) -> Cohort:
     """Read the values. Samples and features that are set aside stay in the array, outside the cohort's view of it."""
     source = _source(matrices)
     values = matrices[0].read(hints) if len(matrices) == 1 else _read_several(matrices, hints, scale)
@@ -210,22 +262,25 @@ def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: Scal
     features, renamed = find_features(values.features, hints.known_features)
     if features.empty:
         raise FewmarkError(f"{source} has no feature with an id. Put the ids in its first column.")
+    form = values.evidence.among(rows).form(scale)
+    convert(values.array, form)
+    notes += filter(None, (*renamed, conversion_note(form, source)))
     values.array.flags.writeable = False
     pa.default_memory_pool().release_unused()  # the study needs the room that parsing took
     cohort = Cohort(
-        values.array, rows, values.columns, features, frame, "log", samples.label, source, (*notes, *renamed)
+        values.array, rows, values.columns, features, frame, SCALE_OF[form], samples.label, source, tuple(notes)
     )
-    return replace(cohort, origin=origin).on_scale(scale).judged()
+    return replace(cohort, scale_is_stated=scale is not None, origin=origin, form=form, evidence=values.evidence)
 
 
-def _read_several(matrices: list[Matrix], hints: Hints, scale: Scale | None) -> Values:
+def _read_several(matrices: list[Matrix], hints: Hints, scale: StatedScale | None) -> Values:
     sources = [matrix.grid.source for matrix in matrices]
     n_samples = sum(len(matrix.sample_ids()) for matrix in matrices)
     check_fits(_source(matrices), len(matrices[0].feature_ids()), n_samples, copies=2)
     parts = [matrix.read(hints) for matrix in matrices]
-    scales = [guess_scale(part.array) for part in parts]
-    if scale is None and len(set(scales)) > 1:
-        found = some(f"{name} is {guessed}" for name, guessed in zip(sources, scales, strict=True))
+    forms = [part.evidence.form(scale) for part in parts]
+    if len(set(forms)) > 1 and set(forms) != {"beta", "reads"}:
+        found = some(f"{name} is {form}" for name, form in zip(sources, forms, strict=True))
         raise FewmarkError(f"The matrices seem to be on different scales: {found}. Convert them, or state --scale.")
     return stack(parts, sources)
 
@@ -242,6 +297,19 @@ def drop_probes(
             note = f"Dropped {counted(int(dropped.sum()), what)}: {some(cohort.features[dropped], 3)}."
             cohort = cohort.subset(columns=~dropped, note=note)
     return cohort
+
+
+def _without_label_copies(cohort: Cohort, known: frozenset[str]) -> Cohort:
+    if cohort.label is None or known:  # a model's markers are already chosen
+        return cohort
+    copies = label_copies(cohort)
+    if not copies.any() or copies.all():
+        return cohort
+    note = (
+        f"Set aside {counted(int(copies.sum()), 'feature')} that only {'repeats' if copies.sum() == 1 else 'repeat'} "
+        f"the label under other codes: {some(cohort.features[copies])}."
+    )
+    return cohort.subset(columns=~copies, note=note)
 
 
 def _restrict(cohort: Cohort, wanted: list[str], known: frozenset[str]) -> Cohort:

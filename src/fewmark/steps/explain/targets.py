@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import betainc
 
+from fewmark.data.io.knowledge import Annotation
 from fewmark.errors import some
 from fewmark.steps.explain.base import Explainer, Explanation, FinalFit
 from fewmark.steps.explain.set_lists import why_untestable, with_descriptions
@@ -41,7 +42,7 @@ class Targets(Explainer):
         targets, panel = fit.knowledge.targets, fit.features[fit.chosen.markers]
         if targets is None or panel.empty:
             return Explanation()
-        matches = match_mirnas(fit.features, pd.Index(targets["mirna"].unique()))
+        matches = match_mirnas(fit.features, pd.Index(targets["mirna"].unique()), fit.knowledge.annotation)
         links = matches.merge(targets[["mirna", "gene"]].drop_duplicates(), on="mirna")
         edges = pd.DataFrame({"feature": panel}).merge(links, on="feature")
         facts = _match_facts(panel, edges, matches, targets)
@@ -54,7 +55,7 @@ class Targets(Explainer):
             ),
         }
         if (gene_sets := fit.knowledge.gene_sets) is not None:
-            background = Background.of(matches["feature"], gene_sets.sets, links)
+            background = Background.of(matches["feature"].unique(), gene_sets.sets, links)
             if reason := why_untestable(background, gene_sets.sets, links, "target table"):
                 facts["notes"].append(f"No gene set was tested. {reason}")
             else:
@@ -77,16 +78,21 @@ class Targets(Explainer):
         return table
 
 
-def match_mirnas(features: pd.Index, mirnas: pd.Index) -> pd.DataFrame:
+def match_mirnas(features: pd.Index, mirnas: pd.Index, annotation: Annotation | None = None) -> pd.DataFrame:
     """`feature` and `mirna`: the same name or, failing that, the only one that differs just in letter case.
 
     Nothing is added to a name, so the precursor hsa-mir-21 matches neither hsa-miR-21-5p nor hsa-miR-21-3p.
+    A feature such as MIMAT0000076 also goes by the names that the annotation gives it.
     """
     folded = mirnas.str.casefold()
     alone = ~folded.duplicated(keep=False)
     by_case, exact = dict(zip(folded[alone], mirnas[alone], strict=True)), set(mirnas)
-    pairs = ((name, name if name in exact else by_case.get(name.casefold())) for name in features)
-    return pd.DataFrame([pair for pair in pairs if pair[1]], columns=["feature", "mirna"])
+    names = list(zip(features, features, strict=True))
+    if annotation is not None:
+        annotated = annotation.genes[annotation.genes["feature"].isin(features)]
+        names += zip(annotated["feature"], annotated["gene"], strict=True)
+    pairs = ((feature, name if name in exact else by_case.get(name.casefold())) for feature, name in names)
+    return pd.DataFrame(list(dict.fromkeys(pair for pair in pairs if pair[1])), columns=["feature", "mirna"])
 
 
 def against_random_panels(
@@ -131,7 +137,12 @@ def _nodes(panel: pd.Index, edges: pd.DataFrame) -> pd.DataFrame:
 
 def _match_facts(panel: pd.Index, edges: pd.DataFrame, matches: pd.DataFrame, targets: pd.DataFrame) -> dict[str, Any]:
     unmatched, n_genes = list(panel[~panel.isin(edges["feature"])]), edges["gene"].nunique()
-    folded = matches[matches["feature"] != matches["mirna"]]
+    respelt = matches[matches["feature"] != matches["mirna"]]
+    folded = (
+        respelt[[feature.casefold() == mirna.casefold() for feature, mirna in respelt.to_numpy()]]
+        if len(respelt)
+        else respelt
+    )
     n_matched = len(panel) - len(unmatched)
     notes = [f"{n_matched:,} of the panel's {len(panel):,} miRNAs are in the target table, with {n_genes:,} targets."]
     if unmatched:
@@ -139,6 +150,8 @@ def _match_facts(panel: pd.Index, edges: pd.DataFrame, matches: pd.DataFrame, ta
             f"No targets are listed for {some(unmatched)}. The table has names such as "
             f"{some(targets['mirna'].unique()[:2])}; a name without an arm is never taken for a -5p or -3p arm."
         )
+    if any(name.startswith("MIMAT") for name in unmatched) and not n_matched:
+        notes.append("For accessions, give their names with --annotation: the platform's table, or two columns.")
     if len(folded):
         examples = some((f"{feature} as {mirna}" for feature, mirna in folded.to_numpy()), 3)
         notes.append(f"{len(folded):,} of the measured miRNAs matched only when letter case was ignored: {examples}.")

@@ -10,16 +10,19 @@ from fewmark.data.io.text.cells import MISSING_VALUES, plain
 from fewmark.data.io.text.files import File, PathLike
 from fewmark.data.io.text.locating import find_table
 from fewmark.data.io.text.tables import Table
-from fewmark.errors import FewmarkError, counted, some
+from fewmark.errors import FewmarkError, counted, some, suggest
 
 # In order of preference. Case and punctuation do not matter.
 FEATURE_COLUMNS = ("IlmnID", "feature", "probe", "probe id", "probe set id", "ID_REF", "ID", "TargetID", "cpg")
 GENE_COLUMNS = (
     *("UCSC_RefGene_Name", "gene symbol", "gene symbols", "symbol", "hugo symbol", "hgnc symbol", "gene", "genes"),
-    *("gene name", "gene names", "genesUniq", "gene_HGNC", "external gene name", "ILMN_Gene"),
+    *("gene name", "gene names", "genesUniq", "gene_HGNC", "external gene name", "ILMN_Gene", "gene_assignment"),
+    *("miRNA_ID_LIST", "miRNA_ID", "miRNA"),
 )
 _REGION_COLUMNS = ("UCSC_RefGene_Group", "region")
 _CHROMOSOME_COLUMNS = ("chr", "chromosome", "chrom", "CpG_chrm", "seqnames", "chromosome name")
+_MAY_NAME_GENES = re.compile(r"(?i)(gene|gencode)\w*[ _]name|symbol|gene_assignment")
+_NO_SYMBOL = re.compile(r"\??|\d+|(ENS|OTT)[A-Z]*\d+(\.\d+)?")
 _GENE_SEPARATOR = re.compile(r"\s*(?:///|[;,|])\s*")
 
 
@@ -42,12 +45,24 @@ class Annotation:
     path: PathLike | None = None
 
 
-def read_annotation(path: PathLike) -> Annotation:
+def read_annotation(path: PathLike, gene_column: str | None = None) -> Annotation:
     """Read an Illumina manifest, a GEO platform table, or any table of features and their genes.
 
     EPICv2 design suffixes are removed from the ids, as they are from a matrix.
+
+    Parameters
+    ----------
+    path : path
+        The file.
+    gene_column : str, optional
+        The column of gene symbols, where the file has more than one.
+
+    Returns
+    -------
+    Annotation
+        Each feature's genes, regions and chromosome.
     """
-    table, columns = _annotation_columns(find_table(File.at(path)))
+    table, columns = _annotation_columns(find_table(File.at(path)), gene_column)
     frame = table.frame(columns, pad=True)
     frame = frame[frame["feature"] != ""]
     frame = frame.assign(feature=without_design_suffix(pd.Index(frame["feature"])))
@@ -61,24 +76,51 @@ def read_annotation(path: PathLike) -> Annotation:
         f"Read {counted(len(features), 'feature')} and {counted(genes['gene'].nunique(), 'gene')} from "
         f"{table.file.name}; {len(features) - genes['feature'].nunique():,} features have no gene."
     )
+    used = table.header[columns["gene"]] if "gene" in columns else None
+    if others := [name for name in table.header if name != used and _MAY_NAME_GENES.search(name)]:
+        note += f" The genes are from {used or 'no column'}; --gene-column names another, such as {some(others, 3)}."
     return Annotation(genes, placed, (*table.file.notes, note), table.file.name, features, path)
 
 
-def _annotation_columns(table: Table) -> tuple[Table, dict[str, int]]:
-    gene, chromosome = table.column(*GENE_COLUMNS), table.column(*_CHROMOSOME_COLUMNS)
+def annotation_in_ids(features: pd.Index) -> Annotation | None:
+    """The genes of ids that hold a symbol beside an accession, as TCGA's TP53|7157 do. None for any other ids."""
+    if not len(features) or 2 * sum("|" in name for name in features[:1000]) <= len(features[:1000]):
+        return None
+    pairs = [
+        (name, symbol, "")
+        for name in features
+        for symbol in [part for part in name.split("|") if not _NO_SYMBOL.fullmatch(part)][:1]
+    ]
+    genes = pd.DataFrame(pairs, columns=["feature", "gene", "region"], dtype=object)
+    note = f"Took the genes of {counted(len(genes), 'feature')} from their ids, such as {features[-1]}."
+    return Annotation(genes, notes=(note,), source="the features' ids", features=features) if pairs else None
+
+
+def _annotation_columns(table: Table, gene_column: str | None) -> tuple[Table, dict[str, int]]:
+    gene, chromosome = table.column(*[gene_column] if gene_column else GENE_COLUMNS), table.column(*_CHROMOSOME_COLUMNS)
+    if gene_column and gene is None:
+        raise FewmarkError(f"{table.file.name} has no column '{gene_column}'. {suggest(gene_column, table.header)}")
     feature = table.column(*FEATURE_COLUMNS)
     if gene is None and chromosome is None:
         if len(table.header) != 2:
             raise FewmarkError(
                 f"{table.file.name} has no column of gene symbols among {some(table.header, 12)}. "
-                "Name that column 'gene', or give a table of two columns: feature and gene."
+                "Name that column with --gene-column, or give a table of two columns: feature and gene."
             )
         headed = feature is not None or not re.search(r"\d", table.header[0])
         return table if headed else table.without_header(), {"feature": 0, "gene": 1}
     if feature is None:
         feature = 1 if gene == 0 and len(table.header) == 2 else 0
-    found = {"feature": feature, "gene": gene, "region": table.column(*_REGION_COLUMNS), "chromosome": chromosome}
+    found = {"feature": feature, "gene": gene, "region": _region_column(table, gene), "chromosome": chromosome}
     return table, {name: column for name, column in found.items() if column is not None}
+
+
+def _region_column(table: Table, gene: int | None) -> int | None:
+    """Illumina pairs each source's `_Name` with its own `_Group`, and the two list their transcripts in step."""
+    name = "" if gene is None else table.header[gene]
+    if re.fullmatch(r"(?i)(ucsc_refgene|gencode\w*)_name", name):
+        return table.column(f"{name[:-4]}group")
+    return table.column(*_REGION_COLUMNS)
 
 
 def _gene_pairs(frame: pd.DataFrame) -> pd.DataFrame:
@@ -98,6 +140,8 @@ def _gene_pairs(frame: pd.DataFrame) -> pd.DataFrame:
 def _genes_with_regions(genes: str, regions: str) -> list[tuple[str, str]]:
     """Illumina repeats a gene for each transcript, and lists the regions in the same order."""
     names, places = _GENE_SEPARATOR.split(genes), regions.split(";")
+    if " // " in genes:  # Affymetrix: accession // symbol // description // band // id, for each transcript
+        names = [fields[1].strip() for entry in genes.split("///") if len(fields := entry.split("//")) > 1]
     found: dict[str, list[str]] = {}
     for position, name in enumerate(names):
         if name not in MISSING_VALUES:

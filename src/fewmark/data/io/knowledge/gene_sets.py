@@ -113,10 +113,16 @@ def _gmt(file: File) -> Iterator[NamedSet]:
     filled = [line for line in lines if line.strip() and not line.startswith("#")][:40]
     delimiter = choose_delimiter(filled) if filled and not any("\t" in line for line in filled) else "\t"
     for line, cells in split_rows(lines, delimiter.strip(" ") or "\t", 1, file.name):
-        genes = [gene for gene in cells[2:] if gene not in MISSING_VALUES]
+        genes = [_without_weight(gene) for gene in cells[2:] if gene not in MISSING_VALUES]
         if genes and not cells[0].startswith("#"):
             _refuse_values(file, Row(line, genes))
             yield NamedSet(cells[0], cells[1], genes)
+
+
+def _without_weight(gene: str) -> str:
+    """Enrichr writes TP53,1.0."""
+    symbol, comma, weight = gene.rpartition(",")
+    return symbol if comma and is_number(weight) and ("." in weight or not is_number(symbol)) else gene
 
 
 def _refuse_values(file: File, row: Row) -> None:
@@ -172,7 +178,7 @@ def _add_term(ontology: Ontology, stanza: str) -> None:
 
 
 def disease_genes(table: Table) -> pd.DataFrame | None:
-    """The `gene`, disease `id` and disease `name` of each row, if this is a DisGeNET table."""
+    """The `gene`, disease `id` and disease `name` of each row, and its `entrez` id if given, of a DisGeNET table."""
     gene = table.column("geneSymbol", "gene")
     name, code = (
         table.column("diseaseName", "disease", "diseaseId"),
@@ -180,7 +186,8 @@ def disease_genes(table: Table) -> pd.DataFrame | None:
     )
     if gene is None or name is None or code is None:
         return None
-    frame = table.frame({"gene": gene, "id": code, "name": name}, pad=True)
+    columns = {"gene": gene, "id": code, "name": name, "entrez": table.column("geneId", "geneNcbiID", "entrez id")}
+    frame = table.frame({key: column for key, column in columns.items() if column is not None}, pad=True)
     return frame[~frame["gene"].isin(MISSING_VALUES) & (frame["id"] != "")]
 
 

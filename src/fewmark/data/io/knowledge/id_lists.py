@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 
 from fewmark.data.io.knowledge.annotation import FEATURE_COLUMNS, GENE_COLUMNS
-from fewmark.data.io.text.cells import plain
-from fewmark.data.io.text.files import File, PathLike, cell_text
+from fewmark.data.io.text.cells import cell_text, plain
+from fewmark.data.io.text.files import File, PathLike
 from fewmark.data.io.text.locating import find_table
 from fewmark.errors import FewmarkError
 

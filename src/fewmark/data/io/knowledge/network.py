@@ -1,6 +1,7 @@
 """Gene networks, lists of known genes, and tables of gene covariates."""
 
 import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,15 +14,21 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.io.knowledge.annotation import one_species
 from fewmark.data.io.knowledge.gene_sets import disease_genes
 from fewmark.data.io.knowledge.id_lists import read_ids
-from fewmark.data.io.text.cells import MISSING_VALUES, is_number, plain
-from fewmark.data.io.text.files import File, PathLike, cell_text
+from fewmark.data.io.knowledge.id_maps import without_taxon
+from fewmark.data.io.text.cells import MISSING_VALUES, cell_text, is_number, plain
+from fewmark.data.io.text.files import File, PathLike
 from fewmark.data.io.text.locating import find_table
 from fewmark.data.io.text.numbers import BadCell, to_floats
-from fewmark.data.io.text.tables import Table
+from fewmark.data.io.text.tables import Table, filled_width, split_rows
 from fewmark.errors import FewmarkError, counted, some, suggest
 
 BIOGRID_NODES = ("Official Symbol Interactor A", "Official Symbol Interactor B")
 _WEIGHT_COLUMNS = ("combined_score", "weight", "score", "LLS", "confidence")
+_MEANS_STRENGTH = re.compile(r"weight|score|conf|prob|corr|strength|similar|count|^(w|r|n|value|[vx]\d+)$")
+_MEANS_OTHER = re.compile(r"ids?$|pubmed|pmid|year|date|taxon|organism|dist|^(adj)?[pq](val(ue)?|adj)?$|fdr|sign$|rank")
+_MOST_WEIGHT_DIGITS = 5
+_LINK_KIND = re.compile(r"pp|pd|pr|rc|cr|gl|pm|mp|interacts.?with|[a-z]+(-[a-z]+)+")
+_LINK_HEADER = re.compile(r"(interaction|relation(ship)?|edge|link)?(type)?")
 NODE_COLUMN = re.compile(
     r"(gene|protein|node|symbol|interactor|entrez|vertex|id|name)+[12ab]|a|b|source|target|from|to"
 )
@@ -43,11 +50,14 @@ class Edges:
     counts: dict[str, Any] = field(default_factory=dict)
 
 
-def read_edges(edges: PathLike | pd.DataFrame, *, all_species: bool = False) -> Edges:
-    """Read STRING, BioGRID, HumanNet, or any list of two nodes and an optional weight, with or without a header.
+def read_edges(
+    edges: PathLike | pd.DataFrame, *, all_species: bool = False, symbols: Mapping[str, str] | None = None
+) -> Edges:
+    """Read STRING, BioGRID, HumanNet, SIF, or any list of two nodes and an optional weight, with or without a header.
 
     An edge listed more than once keeps its largest weight. Without weights, each edge weighs 1. Of BioGRID's
-    species, human is kept if present, else the commonest; its physical and genetic links both count.
+    species, human is kept if present, else the commonest; its physical and genetic links both count. An id in
+    `symbols` is replaced by its symbol.
     """
     counts: dict[str, Any] = {}
     notes: list[str] = []
@@ -55,11 +65,22 @@ def read_edges(edges: PathLike | pd.DataFrame, *, all_species: bool = False) -> 
         source = "the network"
         chosen = [edges.iloc[:, column] for column in _edge_columns(list(map(str, edges.columns)), source)]
         cells = [pa.chunked_array([_as_text(column)]) for column in chosen]
+        if (
+            len(cells) > 2
+            and not isinstance(chosen[2].name, int)
+            and (notes := _no_weights(str(chosen[2].name), cells[2][:500].to_pylist(), source))
+        ):
+            cells.pop()
     else:
         table = find_table(File.at(edges))
         source = table.file.name
         is_biogrid = table.column(BIOGRID_NODES[0]) is not None
-        cells, notes = _biogrid(table, all_species, counts) if is_biogrid else _listed_edges(table)
+        if is_biogrid:
+            cells, notes = _biogrid(table, all_species, counts)
+        else:
+            cells, notes = (_sif(table), []) if is_sif(table) else _listed_edges(table)
+    if symbols:
+        cells[:2] = _translated(cells[:2], symbols, source, notes)
     nodes, first, second = _numbered(cells[0], cells[1])
     named = (first >= 0) & (second >= 0)
     weight = _weights(cells, named, source) if len(cells) > 2 else np.ones(len(first), np.float32)
@@ -110,9 +131,64 @@ def _listed_edges(table: Table) -> tuple[list[pa.ChunkedArray], list[str]]:
         # "A" and "B" head many tables, and are nodes in many small examples.
         below = {cell for column in columns for cell in table.peeked(column)}
         headed = named and below.isdisjoint(header[column] for column in columns)
-    return (table if headed or table.commented or not header[0] else table.without_header()).texts(columns), [
-        *table.file.notes
+    headed = headed or table.commented or not header[0]
+    notes = []
+    if len(columns) == 3:
+        notes = _no_weights(header[columns[2]] if headed else "", list(table.peeked(columns[2])), table.file.name)
+    body = table if headed else table.without_header()
+    return body.texts(columns[:2] if notes else columns), [*table.file.notes, *notes]
+
+
+def _no_weights(name: str, cells: list[str], source: str) -> list[str]:
+    """A note if this column's numbers are something else than weights, such as PubMed ids or p-values."""
+    key, numbers = plain(name), [cell for cell in cells if is_number(cell)]
+    if key in map(plain, _WEIGHT_COLUMNS) or (_MEANS_STRENGTH.search(key) and not _MEANS_OTHER.search(key)):
+        return []
+    are_whole = bool(numbers) and all(cell.isdigit() for cell in numbers)
+    if not (_MEANS_OTHER.search(key) or (are_whole and (key or max(map(len, numbers)) > _MOST_WEIGHT_DIGITS))):
+        return []
+    column = f"column '{name}'" if name else "third column"
+    return [
+        f"The {column} of {source} does not look like weights, so each edge weighs 1. If it does, head it 'weight'."
     ]
+
+
+def is_sif(table: Table) -> bool:
+    """Whether this is Cytoscape's SIF: a node, a kind of link, and then one node or several."""
+    rows = [row for row in (table.header, *(row.cells for row in table.peek)) if filled_width(row) > 2]
+    if not rows or any(is_number(cell) for row in rows for cell in row[1:2]):
+        return False
+    kinds, others = {row[1] for row in rows[1:] or rows}, {row[2] for row in rows}
+    if ".sif" in table.file.name.lower() or all(map(_LINK_KIND.fullmatch, kinds)):
+        return True
+    # Of a weight or a kind of link in the third column, few values are also in the first.
+    return 10 * len(kinds) < len(others) and 10 * len(others & {row[0] for row in rows}) > len(others)
+
+
+def _sif(table: Table) -> list[pa.ChunkedArray]:
+    lines = list(table.file.lines())
+    delimiter = table.delimiter if any(table.delimiter in line for line in lines[:1000]) else " "
+    rows = [row.cells for row in split_rows(lines, delimiter, 1, table.file.name) if not row.cells[0].startswith("#")]
+    if (
+        len(rows[0]) > 2
+        and _LINK_HEADER.fullmatch(plain(rows[0][1]))
+        and all(row[1:2] != rows[0][1:2] for row in rows[1:])
+    ):
+        rows = [row[:3] for row in rows[1:]]  # under a header, later columns are about the link
+    pairs = [(row[0], other) for row in rows for other in row[2:] if other]
+    return [pa.chunked_array([pa.array([pair[end] for pair in pairs], pa.string())]) for end in (0, 1)]
+
+
+def _translated(
+    ends: list[pa.ChunkedArray], symbols: Mapping[str, str], source: str, notes: list[str]
+) -> list[pa.ChunkedArray]:
+    """Both ends with symbols for ids. An id without a symbol stays."""
+    ids = pc.unique(pa.chunked_array(ends[0].chunks + ends[1].chunks, pa.string()))
+    old = ids.to_pylist()
+    new = [symbols.get(without_taxon(name), name) for name in old]
+    n_changed = sum(before != after for before, after in zip(old, new, strict=True))
+    notes.append(f"--id-map gave symbols to {n_changed:,} of the {counted(len(old), 'id')} in {source}.")
+    return [pa.chunked_array([pa.array(new, pa.string())]).take(pc.index_in(end, ids)) for end in ends]
 
 
 def _biogrid(table: Table, all_species: bool, counts: dict[str, Any]) -> tuple[list[pa.ChunkedArray], list[str]]:
@@ -179,10 +255,13 @@ def _distinct(nodes: Array, first: Indices, second: Indices, weight: Floats) -> 
     return nodes[used], position[low], position[high], np.maximum.reduceat(weight[order], starts)
 
 
-def read_known_genes(path: PathLike, disease: str | None = None) -> tuple[list[str], list[str]]:
+def read_known_genes(
+    path: PathLike, disease: str | None = None, nodes: Collection[str] = ()
+) -> tuple[list[str], list[str]]:
     """The genes of a plain list, or those of a disease in a DisGeNET table, and notes on what was used.
 
     `disease` is a disease's id or whole name; failing that, every disease whose name holds it is used.
+    DisGeNET's genes are named by symbol, or by Entrez id if more of those are among the network's `nodes`.
     """
     file = File.at(path)
     frame = disease_genes(find_table(file))
@@ -198,9 +277,11 @@ def read_known_genes(path: PathLike, disease: str | None = None) -> tuple[list[s
         raise FewmarkError(
             f"{file.name} lists {frame['id'].nunique():,} diseases. Name one with --disease: {commonest}."
         )
-    genes, used = list(frame["gene"].unique()), frame.drop_duplicates("id")
+    column = max(frame.columns.intersection(["gene", "entrez"]), key=lambda name: frame[name].isin(nodes).sum())
+    genes, used = list(frame[column].unique()), frame.drop_duplicates("id")
+    by = " by Entrez id" if column == "entrez" else ""
     diseases = some((f"{name} ({code})" for name, code in zip(used["name"], used["id"], strict=True)), 20)
-    return genes, [f"Read {counted(len(genes), 'known gene')} from {file.name}, for {diseases}."]
+    return genes, [f"Read {counted(len(genes), 'known gene')}{by} from {file.name}, for {diseases}."]
 
 
 def _of_disease(frame: pd.DataFrame, disease: str, source: str) -> pd.DataFrame:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from fewmark.data.io.text.numbers import Parsed
 from fewmark.errors import FewmarkError
 from fewmark.runtime.atomic import replacing
-from fewmark.version import __version__
+from fewmark.runtime.keys import product_key
 
 SMALLEST_BYTES = 100_000_000  # of text; less is parsed in a second or two
 _DEFAULT_GB = 10.0
@@ -52,13 +52,16 @@ def cached(path: Path, request: object, parse: Callable[[], Parsed]) -> tuple[Pa
 
 
 def _entry(path: Path, request: object) -> Path:
-    """Named after the file's identity, times and both ends. A program can set back mtime, but not ctime."""
+    """Named after the source that parsed it, and the file's identity, times and both ends.
+
+    A program can set back a file's mtime, but not its ctime.
+    """
     with path.open("rb") as stream:
         status = os.fstat(stream.fileno())
         start = stream.read(_FINGERPRINT_BYTES)
         stream.seek(max(0, status.st_size - _FINGERPRINT_BYTES))
         state = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, start, stream.read())
-    key = repr((__version__, str(path.resolve()), state, request))
+    key = repr((product_key(), str(path.resolve()), state, request))
     return folder() / (hashlib.sha256(key.encode()).hexdigest()[:32] + _SUFFIX)
 
 

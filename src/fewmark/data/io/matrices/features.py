@@ -15,7 +15,7 @@ FEATURE_LIKE = r"(?i)^(cg\d{8}|ch\.|ENS[A-Z]*[GT]\d|[a-z]{3}[-.](mir|let)|MIMAT\
 _DESIGN_SUFFIX = r"_[TB][CO]\d+$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 _DATE = rf"(?i)^(\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d( 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{{4}})$"
-_SUMMARY_ROW = (  # of HTSeq, STAR and spreadsheets
+SUMMARY_ROW = (  # of HTSeq, STAR and spreadsheets
     r"^(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)$"
     r"|^N_(unmapped|multimapping|noFeature|ambiguous)$|(?i:^(grand )?totals?:?$)|^Sum$"
 )
@@ -37,16 +37,13 @@ def without_design_suffix(ids: pd.Index) -> pd.Index:
 
 
 def tidy_features(values: Floats, ids: pd.Index, source: str, hints: Hints) -> tuple[Indices, pd.Index, list[str]]:
-    """The columns that are features, their distinct ids, and notes.
-
-    Features that share an id, such as EPICv2's replicate probes, are averaged into the first of them, in place.
-    """
+    """The columns that are features, their ids, and notes."""
     notes = _date_notes(ids, source)
     is_known = ids.isin(hints.known_features)
     bare = pd.Index(np.where(is_known, ids, without_design_suffix(ids)), dtype=object)
     if suffixed := int((bare != ids).sum()):
         notes.append(f"Removed the EPICv2 design suffix from {counted(suffixed, 'probe id')}.")
-    blank, summary = bare.isin(["", "NA"]) & ~is_known, matching(bare, _SUMMARY_ROW) & ~is_known
+    blank, summary = bare.isin(["", "NA"]) & ~is_known, matching(bare, SUMMARY_ROW) & ~is_known
     if blank.any():
         notes.append(f"Set aside {counted(int(blank.sum()), 'feature')} without an id.")
     if summary.any():
@@ -60,12 +57,16 @@ def tidy_features(values: Floats, ids: pd.Index, source: str, hints: Hints) -> t
             f"Set aside the feature {some(bare[labels])}, as it is named like a column that describes samples."
         )
     columns = np.flatnonzero(~blank & ~summary & ~labels)
-    bare = bare[columns]
-    if not bare.is_unique:
-        repeated = _average_repeats(values, columns, bare)
-        notes.append(f"Averaged the repeats of {counted(len(repeated), 'feature id')}: {some(repeated)}.")
-    first = ~bare.duplicated()
-    return columns[first], bare[first], notes
+    return columns, bare[columns], notes
+
+
+def merge_repeats(values: Floats, columns: Indices, ids: pd.Index) -> tuple[Indices, pd.Index, list[str]]:
+    """The columns and ids that are left, and a note, once repeats are averaged into the first of them, in place."""
+    if ids.is_unique:
+        return columns, ids, []
+    repeated, first = _average_repeats(values, columns, ids), ~ids.duplicated()
+    note = f"Averaged the repeats of {counted(len(repeated), 'feature id')}: {some(repeated)}."
+    return columns[first], ids[first], [note]
 
 
 def _are_codes(column: Floats) -> bool:

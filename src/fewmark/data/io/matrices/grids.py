@@ -9,13 +9,17 @@ import pandas as pd
 
 from fewmark.arrays import Floats
 from fewmark.data.io.matrices import cache
-from fewmark.data.io.matrices.layouts import Layout
+from fewmark.data.io.matrices.layout import Layout
 from fewmark.data.io.matrices.memory import check_fits
+from fewmark.data.io.matrices.quantities import Choice, form_of
 from fewmark.data.io.text.columns import Hints
-from fewmark.data.io.text.numbers import Parsed, ValueReader, decimal_mark
+from fewmark.data.io.text.numbers import Parsed, ValueReader, decimal_mark, look_like_cts
 from fewmark.data.io.text.tables import distinct_names
 from fewmark.data.origin import Origin
+from fewmark.data.scales import Form
 from fewmark.errors import FewmarkError, counted
+
+_PEEKED_COLUMNS = 2_000
 
 
 class Grid(ABC):
@@ -30,6 +34,8 @@ class Grid(ABC):
     strays : those of `text_names` that lie among the values, each with a sample of its text.
     has_row_ids : False if rows are only numbered.
     samples_in_rows : None if the format allows both; `usually_in_rows` is then the last resort.
+    form, quantity : what the file says that its values are, and its own word for them, where it says so.
+    name_as_sample : the id to give the sample if the whole file is about one.
     """
 
     source: str
@@ -45,6 +51,9 @@ class Grid(ABC):
     usually_in_rows: bool = False
     notes: list[str]
     origin: Origin = Origin()
+    form: Form | None = None
+    quantity: str | None = None
+    name_as_sample: str = "sample"
 
     def row_ids(self) -> pd.Index:
         return self.first_row_ids
@@ -52,6 +61,10 @@ class Grid(ABC):
     @abstractmethod
     def row_sheet(self) -> pd.DataFrame:
         """The columns of `text_names`."""
+
+    def other_feature_ids(self, samples_in_rows: bool) -> pd.DataFrame:
+        """Further columns of text with a row for each feature, such as symbols beside Ensembl ids."""
+        return pd.DataFrame() if samples_in_rows else self.row_sheet()
 
     @abstractmethod
     def values(self, samples_in_rows: bool) -> Floats:
@@ -71,6 +84,60 @@ def fortran_copy(values: Floats) -> Floats:
     return copy
 
 
+class ArrayGrid(Grid):
+    """Samples × features that are already in memory."""
+
+    samples_in_rows = True
+
+    def __init__(
+        self,
+        values: Floats,
+        samples: pd.Index,
+        features: pd.Index,
+        *,
+        source: str,
+        format: str,
+        notes: list[str],
+        form: Form | None = None,
+        sheet: pd.DataFrame | None = None,
+    ) -> None:
+        self._values, self.first_row_ids, self.column_ids = values, samples, features
+        self.source, self.format, self.notes, self.form, self.strays = source, format, notes, form, {}
+        self._sheet = pd.DataFrame() if sheet is None else sheet
+        self.text_names = list(self._sheet.columns)
+
+    def row_sheet(self) -> pd.DataFrame:
+        return self._sheet
+
+    def values(self, samples_in_rows: bool) -> Floats:
+        return self._values if samples_in_rows else fortran_copy(self._values.T)
+
+
+class ChosenColumns(Grid):
+    """A grid with samples in columns, less the columns that are not samples."""
+
+    samples_in_rows = False
+
+    def __init__(self, whole: Grid, choice: Choice) -> None:
+        self._whole, self._positions = whole, choice.positions
+        self.source, self.format, self.corner, self.strays = whole.source, whole.format, whole.corner, whole.strays
+        self.first_row_ids, self.has_row_ids, self.text_names = whole.first_row_ids, whole.has_row_ids, whole.text_names
+        self.column_ids = pd.Index(choice.samples, dtype=object)
+        self.column_sheet = None if whole.column_sheet is None else whole.column_sheet.iloc[choice.positions]
+        self.quantity, self.form = choice.quantity, whole.form or form_of(choice.quantity)
+        self.notes = whole.notes  # the same list, since reading the values adds to it
+        self.notes.append(choice.note)
+
+    def row_ids(self) -> pd.Index:
+        return self._whole.row_ids()
+
+    def row_sheet(self) -> pd.DataFrame:
+        return self._whole.row_sheet()
+
+    def values(self, samples_in_rows: bool) -> Floats:
+        return self._whole.values(samples_in_rows=False).T.take(self._positions, axis=1).T
+
+
 class TextGrid(Grid):
     """A matrix in a text file or workbook."""
 
@@ -87,6 +154,10 @@ class TextGrid(Grid):
             for column in layout.texts
             if column > layout.values[0] and table.header[column] and not hints.is_no_value(table.header[column])
         }
+        first_values = (
+            row.cells[at] for row in table.peek for at in layout.values[:_PEEKED_COLUMNS] if at < len(row.cells)
+        )
+        self.quantity, self.form = layout.quantity, "ct" if hints.are_cts or look_like_cts(first_values) else None
         self._expected_rows = int(table.file.text_bytes / table.line_bytes) + 1
         check_fits(self.source, self._expected_rows, len(layout.values))
 
@@ -114,9 +185,11 @@ class TextGrid(Grid):
                 "masked. Leave out --max-detection-p."
             )
         p_values = [] if limit is None else layout.own_p_values
-        reader = ValueReader(table, layout.values, texts, decimal_mark(table, layout.values), p_values, limit or 0)
+        reader = ValueReader(
+            table, layout.values, texts, decimal_mark(table, layout.values), p_values, limit or 0, self.form == "ct"
+        )
         if self._hints.cache and table.file.text_bytes >= cache.SMALLEST_BYTES:
-            request = (table.start, layout.values, texts, reader.decimal, limit)
+            request = (table.start, layout.values, texts, reader.decimal, limit, self.form)
             parsed, notes = cache.cached(table.file.path, request, lambda: reader.read(self._expected_rows))
             self.notes += notes
         else:

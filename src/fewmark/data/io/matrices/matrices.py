@@ -2,38 +2,52 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Floats, Indices
-from fewmark.data.io.matrices.features import FEATURE_LIKE, matching, r_name, tidy_features, without_design_suffix
-from fewmark.data.io.matrices.grids import Grid, TextGrid
-from fewmark.data.io.matrices.layouts import describe
-from fewmark.data.io.matrices.typed import AnnDataGrid, FrameGrid, ParquetGrid
+from fewmark.data.io.matrices.features import (
+    FEATURE_LIKE,
+    find_features,
+    matching,
+    merge_repeats,
+    r_name,
+    tidy_features,
+    without_design_suffix,
+)
+from fewmark.data.io.matrices.grids import ArrayGrid, ChosenColumns, Grid
+from fewmark.data.io.matrices.opening import open_matrix
+from fewmark.data.io.matrices.quantities import are_one_samples_quantities, choose_columns
 from fewmark.data.io.sheets.join import best_matches
+from fewmark.data.io.sheets.labels import find_column
 from fewmark.data.io.sheets.sheets import Sheet
 from fewmark.data.io.text.cells import plain
 from fewmark.data.io.text.columns import Hints
-from fewmark.data.io.text.files import File, PathLike
-from fewmark.data.io.text.locating import find_table
-from fewmark.errors import FewmarkError, counted, some
+from fewmark.data.scales import ScaleEvidence, spaced_columns
+from fewmark.errors import FewmarkError, counted, some, suggest
 
 _SAMPLE_LIKE = r"(?i)^(GSM\d|[SED]RR\d|TCGA[-.]|sample[ _.]?\d)|\d_R\d\dC\d\d$"
 _COMPARED_IDS = 3_000
 
 
-def open_matrix(matrix: PathLike | pd.DataFrame, hints: Hints) -> Grid:
-    if isinstance(matrix, pd.DataFrame):
-        return FrameGrid(matrix, hints)
-    if not isinstance(matrix, str) and not hasattr(matrix, "__fspath__"):
-        raise FewmarkError(f"A matrix is a file's path or a DataFrame with ids, not a {type(matrix).__name__}.")
-    file = File.at(matrix)
-    if file.container == "parquet":
-        return ParquetGrid(file, hints)
-    return AnnDataGrid(file) if file.container == "h5ad" else TextGrid(describe(find_table(file), hints), hints)
+def open_oriented(
+    source: Any, sheet: Sheet | None, samples_in_rows: bool | None, id_column: str | None, hints: Hints
+) -> "Matrix":
+    """Open one matrix, find which way round it lies, and set aside the columns that are not samples."""
+    # Where the sheet has the column "MGMT", the MGMT in the matrix is more likely the gene.
+    inside = hints.sheet_columns - set(map(plain, [] if sheet is None else sheet.frame.columns))
+    grid = open_matrix(source, replace(hints, sheet_columns=inside))
+    if samples_in_rows is None:
+        samples_in_rows = orient(grid, sheet, id_column, hints)
+    if not samples_in_rows and grid.quantity is None:
+        listed = frozenset() if sheet is None else sheet.cells
+        choice = choose_columns(list(grid.column_ids), grid.name_as_sample, hints.quantity, listed, grid.source)
+        grid = grid if choice is None else ChosenColumns(grid, choice)
+    return Matrix(grid, samples_in_rows, hints)
 
 
 def orient(grid: Grid, sheet: Sheet | None, id_column: str | None, hints: Hints) -> bool:
@@ -50,6 +64,7 @@ def orient(grid: Grid, sheet: Sheet | None, id_column: str | None, hints: Hints)
 def _verdicts(grid: Grid, sheet: Sheet | None, id_column: str | None, hints: Hints) -> Iterator[bool | None]:
     """From the surest evidence to the weakest. Only the last needs the whole file."""
     yield grid.samples_in_rows
+    yield False if are_one_samples_quantities(grid.column_ids) else None
     yield _by_known_ids(grid, grid.first_row_ids, sheet, id_column, hints)
     yield None if grid.has_row_ids else True
     yield True if hints.sheet_columns & set(map(plain, grid.text_names)) else None
@@ -101,6 +116,7 @@ class Matrix:
 
     grid: Grid
     samples_in_rows: bool
+    hints: Hints = field(default_factory=Hints)
 
     def sample_ids(self) -> pd.Index:
         """Distinct ids. For samples in columns, this reads no more than the header."""
@@ -114,7 +130,8 @@ class Matrix:
         if ids.has_duplicates:
             raise FewmarkError(
                 f"These sample ids head more than one {side} of {self.grid.source}: "
-                f"{some(ids[ids.duplicated()].unique())}. Give each sample its own id, or delete the repeats."
+                f"{some(ids[ids.duplicated()].unique())}. Give each sample its own id, or delete the repeats. "
+                "To pivot a long table, name its columns sample, feature and value."
             )
         return ids
 
@@ -133,7 +150,30 @@ class Matrix:
         return self.grid.values(self.samples_in_rows)
 
     def feature_ids(self) -> pd.Index:
-        return self.grid.column_ids if self.samples_in_rows else self.grid.row_ids()
+        """The ids of the stored features, which may repeat."""
+        return self._named_features
+
+    @cached_property
+    def _named_features(self) -> pd.Index:
+        """The usual ids, unless the user names another column, or only another holds the features of a model."""
+        ids = self.grid.column_ids if self.samples_in_rows else self.grid.row_ids()
+        wanted, known = self.hints.feature_column, self.hints.known_features
+        if wanted and (plain(wanted) == plain(self.grid.corner) or self.grid.format == "long table"):
+            return ids
+        if not wanted and (not known or ids.isin(known).any() or find_features(ids, known)[1]):
+            return ids
+        others = self.grid.other_feature_ids(self.samples_in_rows)
+        if wanted:
+            column = find_column(wanted, others.columns)
+            if column is None:
+                advice = suggest(wanted, filter(None, [self.grid.corner, *others.columns]))
+                raise FewmarkError(f"{self.grid.source} has no column '{wanted}' of feature ids. {advice}")
+        else:
+            column = max(others.columns, key=lambda name: others[name].isin(known).sum(), default=None)
+            if column is None or not others[column].isin(known).any():
+                return ids
+        self.grid.notes.append(f"Took the features' ids from the column {column}.")
+        return pd.Index(others[column].to_numpy(), dtype=object)
 
     def own_sheet(self) -> pd.DataFrame:
         """What the file itself says about its samples."""
@@ -144,8 +184,7 @@ class Matrix:
     def refuse_text_samples(self, sheet: Sheet | None) -> None:
         """A column of words is annotation, unless the sheet names it as a sample."""
         if sheet is not None and not self.samples_in_rows:
-            listed = set(sheet.frame.to_numpy().ravel())
-            for name in listed & self.grid.strays.keys():
+            for name in sheet.cells & self.grid.strays.keys():
                 raise FewmarkError(
                     f"The sample {name} of {self.grid.source} holds text, not numbers: {self.grid.strays[name]}. "
                     "Correct it, or write NA for a missing value."
@@ -154,8 +193,11 @@ class Matrix:
     def read(self, hints: Hints) -> "Values":
         values, ids = self.stored, self.feature_ids()
         columns, features, notes = tidy_features(values, ids, self.grid.source, hints)
-        way = "rows" if self.samples_in_rows else "columns"
-        size = f"{counted(values.shape[0], 'sample')} (in {way}) and {counted(values.shape[1], 'feature')}"
+        judged_by = columns[spaced_columns((len(values), len(columns)))]
+        evidence = ScaleEvidence.of(values[:, judged_by], features, self.grid.form)  # before averages make fractions
+        columns, features, merged = merge_repeats(values, columns, features)
+        way = "" if isinstance(self.grid, ArrayGrid) else " (in rows)" if self.samples_in_rows else " (in columns)"
+        size = f"{counted(values.shape[0], 'sample')}{way} and {counted(values.shape[1], 'feature')}"
         others = [name for name in self.grid.text_names if not re.fullmatch(r"column \d+", name)]
         role = "as sample information, not as features" if self.samples_in_rows else "as annotation, not as samples"
         read = [f"Read {size} from {self.grid.source} ({self.grid.format}).", *self.grid.notes]
@@ -163,7 +205,7 @@ class Matrix:
         if self.samples_in_rows and self.grid.column_sheet is not None:
             read.append(f"Set aside rows of text under the header: {some(self.grid.column_sheet.columns)}.")
         read += ["The samples have no ids, so they were numbered from 1."] * (not self.grid.has_row_ids)
-        return Values(values, columns, features, read + notes)
+        return Values(values, columns, features, read + notes + merged, evidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,6 +216,7 @@ class Values:
     columns: Indices
     features: pd.Index
     notes: list[str]
+    evidence: ScaleEvidence
 
 
 def stack(parts: list[Values], sources: list[str]) -> Values:
@@ -195,4 +238,6 @@ def stack(parts: list[Values], sources: list[str]) -> Values:
         for at in range(0, len(columns), 4096):
             stacked[start : start + len(part.array), at : at + 4096] = part.array[:, columns[at : at + 4096]]
         start += len(part.array)
-    return Values(stacked, np.arange(len(shared)), shared, notes)
+    return Values(
+        stacked, np.arange(len(shared)), shared, notes, ScaleEvidence.joined([part.evidence for part in parts])
+    )

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from fewmark.data import tcga
 from fewmark.data.io.matrices.features import r_name
+from fewmark.data.io.sheets.shared_ends import without_shared_ends
 from fewmark.data.io.sheets.sheets import Sheet
 from fewmark.data.io.text.cells import plain
 from fewmark.data.io.text.columns import PATIENT, SAMPLE_ID
 from fewmark.errors import FewmarkError, counted, some, suggest
 
-_TCGA = re.compile(r"(?i)TCGA[-._]\w\w[-._]\w{4}")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
@@ -62,13 +63,21 @@ def _repairs(ids: Sequence[str], cells: Sequence[str]) -> Iterator[tuple[str, Ca
     yield "R's renaming (X in front, dots for dashes and spaces)", r_name
     yield "letter case", _folded
     yield "separators, leading zeros and file extensions", _loose
-    lengths = [max((len(name) for name in side if _TCGA.match(name)), default=0) for side in (ids, cells)]
-    for length in sorted({min(lengths), min(*lengths, 15)} - {0}, reverse=True):
+    if shortened := without_shared_ends(ids, set(map(_loose, cells)), _loose):
+        yield "folders and the parts that all the ids share", lambda name: _loose(shortened.get(name, name))
+    lengths = [max((len(name) for name in side if tcga.is_barcode(name)), default=0) for side in (ids, cells)]
+    for length in sorted({min(lengths), min(*lengths, tcga.SAMPLE_LENGTH)} - {0}, reverse=True):
         yield f"TCGA barcodes past {length} characters", _barcode_cutter(length)
 
 
 def _barcode_cutter(length: int) -> Callable[[str], str]:
-    return lambda name: re.sub("[._]", "-", name[:length]).upper() if _TCGA.match(name) else name
+    """A patient's row describes the tumour, so a sample of normal tissue is never cut down to its patient."""
+
+    def cut(name: str) -> str:
+        loses_its_tissue = length < tcga.SAMPLE_LENGTH and tcga.is_normal(name)
+        return name if loses_its_tissue else tcga.shortened(name, length)
+
+    return cut
 
 
 def match_column(ids: Sequence[str], column: str, cells: list[str], repair: bool = True) -> Match:
@@ -147,7 +156,7 @@ def join(
     if not match.partners:
         raise _no_match(ids, source, sheet, match)
     rows = match.rows()
-    frame = _merge_repeats(sheet, match, rows, label).set_axis(pd.Index(list(rows), dtype=object))
+    frame = merged_rows(sheet, match, rows, label).set_axis(pd.Index(list(rows), dtype=object))
     frame = frame.loc[ids[ids.isin(rows)]]
     if match.n_exact == len(rows) and not PATIENT.fullmatch(plain(match.column)) and match.column != label:
         frame = frame.drop(columns=match.column, errors="ignore")
@@ -196,29 +205,32 @@ def _no_match(ids: pd.Index, source: str, sheet: Sheet, match: Match) -> Fewmark
             f"{start} one to one: {some(match.unclear)} share their shortened ids in the column {match.column}. "
             "Give a sheet with a row for each sample, under the matrix's ids."
         )
+    if all(map(tcga.is_normal, ids)) and any(map(tcga.is_barcode, match.cells)):
+        return FewmarkError(
+            f"{start}: they are normal tissue, and a patient's row describes the tumour. "
+            "Give a sheet with a row for each sample, under the matrix's ids."
+        )
     return FewmarkError(
         f"{start}, in any column (its column '{match.column}' has {some(match.cells, 3)}). "
         "Check that the two files belong together, and that the sheet has a column with the matrix's sample ids."
     )
 
 
-def _merge_repeats(sheet: Sheet, match: Match, rows: dict[str, list[int]], label: str | None) -> pd.DataFrame:
-    """A row for each id. SDRF has one for each dye or file: a cell on which they disagree becomes blank."""
-    frame = sheet.frame.iloc[[found[0] for found in rows.values()]].copy()
-    repeated = {sample: found for sample, found in rows.items() if len(found) > 1}
-    if repeated and sheet.format != "SDRF":
-        raise FewmarkError(
-            f"{sheet.source} has more than one row for {some(match.partners[sample] for sample in repeated)} in its "
-            f"column '{match.column}'. Keep one row for each sample."
-        )
-    for sample, found in repeated.items():
-        differing = [name for name, cells in sheet.frame.iloc[found].items() if cells.nunique() > 1]
-        if label and plain(label) in map(plain, differing):
-            raise FewmarkError(
-                f"The rows of {sample} in {sheet.source} disagree on '{label}'. Delete any row of a reference."
-            )
-        frame.loc[found[0], differing] = ""
-    return frame
+def merged_rows(sheet: Sheet, match: Match, rows: dict[str, list[int]], label: str | None) -> pd.DataFrame:
+    """A row for each id. Downloads repeat a sample for each file or treatment; cells that disagree become blank."""
+    cells = sheet.frame.to_numpy(object)
+    merged = cells[[found[0] for found in rows.values()]]
+    for row, (sample, found) in enumerate(rows.items()):
+        for column, name in enumerate(sheet.frame.columns if len(found) > 1 else ()):
+            filled = list(dict.fromkeys(cell for cell in cells[found, column] if cell))
+            if len(filled) > 1 and label and plain(label) == plain(name):
+                raise FewmarkError(
+                    f"{sheet.source} has more than one row for {match.partners[sample]} in its column "
+                    f"'{match.column}', and they disagree on '{name}' ({some(filled)}). Keep the right row, and "
+                    "delete any row of a reference."
+                )
+            merged[row, column] = filled[0] if len(filled) == 1 else ""
+    return pd.DataFrame(merged, columns=sheet.frame.columns, dtype=object)
 
 
 def _join_notes(ids: pd.Index, source: str, sheet: Sheet, match: Match, rows: dict[str, list[int]]) -> list[str]:
@@ -226,13 +238,18 @@ def _join_notes(ids: pd.Index, source: str, sheet: Sheet, match: Match, rows: di
     for description, repaired in match.repairs.items():
         example = f"{repaired[0]} is {match.partners[repaired[0]]}"
         notes.append(f"{len(repaired):,} of them matched only after allowing for {description}: {example}.")
-    if normals := [name for name in rows if re.match(r"(?i)TCGA.{8}.1\d", name) and len(match.partners[name]) == 12]:
-        notes.append(f"These are normal tissue, but carry their patient's row of the sheet: {some(normals)}.")
+    patients = {tcga.patient_of(cell) for cell in match.cells if len(cell) == tcga.PATIENT_LENGTH}
+    normals = [name for name in ids if name not in rows and tcga.is_normal(name) and tcga.patient_of(name) in patients]
+    if normals:
+        notes.append(
+            f"Set aside {counted(len(normals), 'sample')} of normal tissue, since a patient's row describes the "
+            f"tumour: {some(normals)}."
+        )
     if merged := sum(len(found) > 1 for found in rows.values()):
         notes.append(f"Merged the repeated rows of {counted(merged, 'sample')}.")
     if unclear := [name for name in match.unclear if name not in rows]:
         notes.append(f"Set aside {counted(len(unclear), 'sample')} that would not match one to one: {some(unclear)}.")
-    if absent := list(ids[~ids.isin(rows) & ~ids.isin(unclear)]):
+    if absent := list(ids[~ids.isin(rows) & ~ids.isin(unclear + normals)]):
         notes.append(f"Set aside {counted(len(absent), 'sample')} not in {sheet.source}: {some(absent)}.")
     used = set(match.partners.values())
     if unused := [cell or "(no id)" for cell in match.cells if cell not in used]:

@@ -3,18 +3,21 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import pandas as pd
 
-from fewmark.data.io.matrices.layouts import describe
-from fewmark.data.io.matrices.typed import AnnDataGrid, refusing_damage, text_frame
+from fewmark.data.io.matrices.formats.anndata import read_obs
+from fewmark.data.io.matrices.formats.text import describe
+from fewmark.data.io.matrices.sample_names import file_stem
+from fewmark.data.io.matrices.typed import refusing_damage, text_frame
 from fewmark.data.io.text import geo
 from fewmark.data.io.text.cells import plain
 from fewmark.data.io.text.columns import SAMPLE_ID, Hints, are_row_numbers
 from fewmark.data.io.text.files import File, PathLike
 from fewmark.data.io.text.locating import find_table
-from fewmark.data.io.text.tables import Table
+from fewmark.data.io.text.tables import Table, distinct_names
 from fewmark.errors import FewmarkError, some
 
 SheetSource: TypeAlias = PathLike | pd.DataFrame | pd.Series | Sequence[PathLike]
@@ -41,6 +44,11 @@ class Sheet:
         named = [name for name in usable if SAMPLE_ID.fullmatch(plain(name))]
         return next((name for name in named + usable if self.frame[name].is_unique), (named + usable)[0])
 
+    @cached_property
+    def cells(self) -> frozenset[str]:
+        """Every text in the sheet, among which are the samples' ids."""
+        return frozenset(self.frame.to_numpy().ravel())
+
     def is_row_numbers(self, name: str) -> bool:
         return name in self.frame and are_row_numbers("" if name == "column 1" else name, self.frame[name])
 
@@ -61,23 +69,43 @@ class Sheet:
             aliases["the end of title"] = self.frame["title"].str.extract(r"([^,:\[\]()]+)[\])]?$")[0].str.strip()
         for name in filter(None, (self.find([key]) for key in ("basename", "supplementaryfile", "arraydatafile"))):
             aliases[f"the chip position in {name}"] = self.frame[name].str.extract(r"(\d{9,}_R\d\dC\d\d)")[0]
+        for name in (name for name in self.frame if plain(name) in ("filename", "file", "files", "path")):
+            aliases[f"the sample's name in {name}"] = self.frame[name].map(file_stem)
         return {name: ids.where(ids.notna(), "") for name, ids in aliases.items()}
 
 
 def read_sheet(samples: SheetSource) -> Sheet:
-    """One sheet, or several with the same columns, such as GEO's for each platform of a series."""
+    """One sheet, or several that hold different samples or different columns."""
     if isinstance(samples, pd.DataFrame | pd.Series):
         return _from_frame(pd.DataFrame(samples), "the sample sheet")
     if isinstance(samples, Sequence) and not isinstance(samples, str):
         sheets = [read_sheet(path) for path in samples]
         if not sheets:
             raise FewmarkError("The list of sample sheets is empty.")
-        frame = pd.concat([sheet.frame for sheet in sheets], ignore_index=True)
-        return replace(sheets[0], frame=frame.where(frame.notna(), ""), source=some(sheet.source for sheet in sheets))
+        return sheets[0] if len(sheets) == 1 else _combined(sheets)
     sheet = _from_file(File.at(samples))
     if sheet.frame.empty:
         raise FewmarkError(f"{sheet.source} has a header and no samples. It may be cut off; save or download it again.")
     return sheet
+
+
+def _combined(sheets: list[Sheet]) -> Sheet:
+    """One under the other, with each column under the first spelling of its name. The join merges a sample's rows."""
+    first, spellings, frames = sheets[0], dict[str, str](), []
+    for sheet in sheets:
+        if sheet.format == "CLS":
+            raise FewmarkError(
+                f"{sheet.source} has no ids, so it cannot be combined with another sheet. Give it alone."
+            )
+        names = {name: spellings.get(plain(name), name) for name in sheet.frame}
+        frame = sheet.frame.set_axis(distinct_names(names.values()), axis=1)
+        if first.id_column not in frame:
+            frame = frame.assign(**{str(first.id_column): sheet.frame[sheet.id_column]})
+        spellings = {plain(name): name for name in frame} | spellings
+        frames.append(frame)
+    frame = pd.concat(frames, ignore_index=True)
+    source, notes = some(sheet.source for sheet in sheets), tuple(note for sheet in sheets for note in sheet.notes)
+    return replace(first, frame=frame.where(frame.notna(), ""), source=source, notes=notes)
 
 
 def _from_frame(frame: pd.DataFrame, source: str) -> Sheet:
@@ -91,8 +119,7 @@ def _from_file(file: File) -> Sheet:
         with refusing_damage(file):
             return _from_frame(pd.read_parquet(file.path), file.name)
     if file.container == "h5ad":
-        grid = AnnDataGrid(file)
-        return _from_frame(grid.row_sheet().set_index(grid.first_row_ids), file.name)
+        return _from_frame(read_obs(file), file.name)
     if is_cls(file):
         return _cls(file)
     table = find_table(file)
@@ -131,6 +158,12 @@ def _cls(file: File) -> Sheet:
     notes: tuple[str, ...] = ()
     if not set(used) <= set(names):
         numbers = [str(number) for number in range(n_classes)]
+        if set(used) <= set(numbers) and used != numbers[: len(used)]:
+            raise FewmarkError(
+                f"{file.name} is ambiguous: its labels appear in the order {some(used)}. GSEA gives them the "
+                "names of line 2 in that order, but other tools count the names from 0. Write the classes' "
+                "names in place of the numbers on line 3."
+            )
         meaning = dict(zip(numbers if set(used) <= set(numbers) else used, names, strict=False))
         labels = [meaning[label] for label in labels]
         notes = (f"In {file.name}, {some(f'{code} is {name}' for code, name in meaning.items())}.",)

@@ -8,6 +8,7 @@ MISSING_VALUES = frozenset(
 ) | {".", "-", "--", "---", "?", "[Not Available]"}
 _NUMBER = re.compile(r"[-+−]?((\d([\d.,]|[' \xa0\u202f]\d{3})*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"[\W_]")
+_UNDETECTED = re.compile(r"undet(\.|ermined)?|no ?c[tq]|> ?(3[5-9]|4\d|50)", re.IGNORECASE)
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -25,7 +26,7 @@ def is_text(cells: Iterable[str]) -> bool:
     """Whether most of the first few filled cells are words. One word among numbers is a fault, not a text column."""
     balance = 0
     for cell in cells:
-        if cell not in MISSING_VALUES:
+        if cell not in MISSING_VALUES and not is_undetected(cell):
             balance += -1 if is_number(cell) else 1
             if abs(balance) == 3:
                 break
@@ -35,3 +36,13 @@ def is_text(cells: Iterable[str]) -> bool:
 def plain(name: str) -> str:
     """A column name without its case, spaces and punctuation."""
     return (name if name.isalnum() else _PUNCTUATION.sub("", name)).casefold()
+
+
+def is_undetected(cell: str) -> bool:
+    """Whether it is a qPCR instrument's word for a target that never crossed the threshold."""
+    return cell[:1] in "UuNn>" and _UNDETECTED.fullmatch(cell) is not None
+
+
+def cell_text(cell: object) -> str:
+    """A typed cell as the user sees it: the id 12 is not "12.0"."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()

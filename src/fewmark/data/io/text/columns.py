@@ -11,10 +11,14 @@ from fewmark.data.io.text.files import PathLike
 SAMPLE_ID = re.compile(r"sample(s|ids?|name|barcode|identifier)?|geoaccession|assayname|hybridizationname|barcode|id")
 PATIENT = re.compile(r"(characteristics|factorvalue)?(patient|subject|individual|donor|case|participant)(id)?")
 _FEATURE_ID = re.compile(r"(entrez|hugo)?(gene|probe|probeset|feature|marker|mirna|cpg)?s?(id|name|symbol)?")
+CHROMOSOME = re.compile(r"chr(om(osome)?)?|seqnames?")
+_NAMES_NO_FEATURE = re.compile(rf"\w*(description|title|definition|annotation|product)|{CHROMOSOME.pattern}")
 _ROW_NUMBERS = re.compile(r"(unnamed\d+|x\d*|index|row|rownames?|no|nr|n|1|level0|indexlevel0)?")
 _ABOUT_FEATURES = re.compile(
     r"entrez(gene)?(id)?|gene(id|length)|probeid|arrayaddressid|chr(om(osome)?)?|start|end|stop|strand|length|width"
     r"|pos(ition)?|mapinfo|(genomic|cpg)?coordinate|description|identifier|gweight|locusid"
+    r"|(chr|chrom|chromosome|gene|tx|cpg|range|thick|genomic)(start|end|stop|beg|pos|position)|(start|end|stop)(pos|position|bp)"
+    r"|seqnames?|taxid"
 )
 _ABOUT_SAMPLES = re.compile(
     r"age|sex|gender|batch|class|label|group|subtype|diagnosis|status|outcome|response|target|stage|grade|fold|split"
@@ -28,9 +32,16 @@ class Hints:
 
     Attributes
     ----------
-    sheet_columns : names, made `plain`, of columns or rows that describe samples even if they hold numbers.
-    known_features : ids that are features whatever they look like.
-    manifests, annotation : what IDAT files and pileups need.
+    sheet_columns : frozenset of str
+        Names, made `plain`, of columns or rows that describe samples even if they hold numbers.
+    known_features : frozenset of str
+        Ids that are features whatever they look like.
+    quantity, max_detection_p, cache, layer, feature_column, keep_labels
+        As in `read_cohort`.
+    manifests, annotation
+        What IDAT files and pileups need.
+    are_cts : bool
+        Whether the user says that the values are qPCR cycles.
     """
 
     sheet_columns: frozenset[str] = frozenset()
@@ -40,6 +51,10 @@ class Hints:
     cache: bool = True
     manifests: tuple[PathLike | ArrayDesign, ...] = ()
     annotation: PathLike | None = None
+    layer: str | None = None
+    feature_column: str | None = None
+    keep_labels: frozenset[str] = frozenset()
+    are_cts: bool = False
 
     def is_about_samples(self, name: str) -> bool:
         if name in self.known_features or len(name) > 60:
@@ -52,6 +67,8 @@ class Hints:
         if name in self.known_features:
             return False
         key = plain(name)
+        if self.feature_column and key == plain(self.feature_column):
+            return True
         return (key in self.sheet_columns and bool(key)) or _DESCRIBES_EITHER(key) is not None
 
 
@@ -80,6 +97,10 @@ def find_id_column(names: Sequence[str], first_cells: Callable[[int], list[str]]
         return sample_id if sample_id is not None else after if is_id else first
     if sample_id == first or not name:
         return first
+    if _NAMES_NO_FEATURE.fullmatch(plain(name)) or (_are_phrases(cells) and len(set(cells)) < len(cells)):
+        later = (column for column in range(first + 1, len(keys)) if not _NAMES_NO_FEATURE.fullmatch(keys[column]))
+        if (found := next((column for column in later if _are_ids(first_cells(column))), None)) is not None:
+            return found
     repeats = len(set(cells)) < len(cells)
     if hints.is_about_samples(name):
         return sample_id if sample_id is not None or repeats else first
@@ -88,6 +109,14 @@ def find_id_column(names: Sequence[str], first_cells: Callable[[int], list[str]]
     elsewhere = (column for column, other in enumerate(names) if is_id_name(other) and is_text(first_cells(column)))
     labelled = (repeats or any(map(is_fraction, cells))) and any(map(hints.is_about_samples, names))
     return next(elsewhere, sample_id if labelled or name in hints.known_features else first)
+
+
+def _are_phrases(cells: list[str]) -> bool:
+    return 2 * sum(" " in cell for cell in cells) > len(cells)
+
+
+def _are_ids(cells: list[str]) -> bool:
+    return is_text(cells) and len(set(cells)) == len(cells) and not _are_phrases(cells)
 
 
 def is_id_name(name: str) -> bool:

@@ -1,11 +1,10 @@
 """A file as UTF-8 lines, whether it is plain text, compressed text or a workbook."""
 
-import csv
 import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -15,7 +14,8 @@ import charset_normalizer
 import pyarrow as pa
 from isal import igzip, isal_zlib
 
-from fewmark.errors import FewmarkError, some
+from fewmark.data.io.text.workbooks import Worksheet, read_worksheet
+from fewmark.errors import FewmarkError
 
 PathLike = str | os.PathLike[str]
 Container = Literal["text", "gzip", "bz2", "zstd", "workbook", "parquet", "h5ad"]
@@ -38,10 +38,15 @@ class File:
 
     path: Path
     container: Container
+    worksheet: str | None = None
 
     @classmethod
     def at(cls, path: PathLike) -> "File":
+        """The file at a path. One worksheet of a workbook is named as in `book.xlsx#Sheet2`."""
         path = Path(path).expanduser()
+        book, _, worksheet = path.name.rpartition("#")
+        if book and not path.exists() and path.with_name(book).is_file():
+            return replace(cls.at(path.with_name(book)), worksheet=worksheet)
         try:
             if path.exists() and not path.is_file():
                 raise FewmarkError(f"{path} is a {'folder' if path.is_dir() else 'pipe or device'}. Name a file.")
@@ -66,7 +71,12 @@ class File:
 
     @property
     def notes(self) -> list[str]:
-        return self._workbook[1] if self.container == "workbook" else []
+        return self._workbook.notes if self.container == "workbook" else []
+
+    def other_worksheets(self) -> list["File"]:
+        """The rest of a workbook, unless the user named the worksheet."""
+        is_open_choice = self.container == "workbook" and self.worksheet is None
+        return [replace(self, worksheet=name) for name in self._workbook.others] if is_open_choice else []
 
     @property
     def text_bytes(self) -> int:
@@ -119,7 +129,7 @@ class File:
         """The decompressed stream, and the stream of stored bytes under it."""
         if not self.is_text:
             raise FewmarkError(f"{self.name} is a {self.container} file, but a text table or workbook is needed here.")
-        stored = pa.BufferReader(self._workbook[0]) if self.container == "workbook" else pa.OSFile(str(self.path))
+        stored = pa.BufferReader(self._workbook.text) if self.container == "workbook" else pa.OSFile(str(self.path))
         plain = self.container in ("text", "workbook")
         try:
             with stored:
@@ -154,29 +164,5 @@ class File:
         return "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
 
     @cached_property
-    def _workbook(self) -> tuple[bytes, list[str]]:
-        """The first visible worksheet with a table on it, as tab-separated text, and a note if there are others."""
-        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-        try:
-            with self.path.open("rb") as stream:
-                book = CalamineWorkbook.from_filelike(stream)
-            names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
-        except CalamineError:
-            raise FewmarkError(
-                f"{self.name} is a zip archive or a damaged workbook. Unpack it, or download or save it again."
-            ) from None
-        filled = [sheet for sheet in sheets if sheet.height] or sheets
-        chosen = next((sheet for sheet in filled if sheet.width > 1 and sheet.height > 1), filled[0])
-        text = io.StringIO()
-        rows = ([cell_text(cell) for cell in row] for row in chosen.to_python(skip_empty_area=False))
-        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
-        others = [sheet.name for sheet in filled if sheet is not chosen]
-        notes = [f"Read worksheet '{chosen.name}' of {self.name}, and not {some(others)}."] if others else []
-        return text.getvalue().encode(), notes
-
-
-def cell_text(cell: object) -> str:
-    """A typed cell as the user sees it: the id 12 is not "12.0"."""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
+    def _workbook(self) -> Worksheet:
+        return read_worksheet(self.path, self.worksheet)

@@ -7,9 +7,12 @@ import pandas as pd
 
 from fewmark.data.io.knowledge.annotation import FEATURE_COLUMNS, GENE_COLUMNS
 from fewmark.data.io.knowledge.gene_sets import gene_set_format
-from fewmark.data.io.knowledge.network import BIOGRID_NODES, NODE_COLUMN
+from fewmark.data.io.knowledge.network import BIOGRID_NODES, NODE_COLUMN, is_sif
 from fewmark.data.io.matrices.features import FEATURE_LIKE, matching
-from fewmark.data.io.matrices.typed import ParquetGrid
+from fewmark.data.io.matrices.formats import headerless
+from fewmark.data.io.matrices.formats.long_table import long_columns
+from fewmark.data.io.matrices.formats.parquet import ParquetGrid
+from fewmark.data.io.matrices.quantities import are_one_samples_quantities
 from fewmark.data.io.sheets.sheets import is_cls, sheet_format
 from fewmark.data.io.text import geo
 from fewmark.data.io.text.cells import is_fraction, is_number, is_text, plain
@@ -19,7 +22,7 @@ from fewmark.data.io.text.locating import find_table
 from fewmark.data.io.text.tables import Table
 from fewmark.errors import FewmarkError
 
-Kind = Literal["matrix", "samples", "annotation", "targets", "gene-sets", "network", "ids"]
+Kind = Literal["matrix", "samples", "annotation", "targets", "gene-sets", "network", "id-map", "ids"]
 
 
 def kind_of(file: File) -> Kind:
@@ -63,7 +66,18 @@ def _by_marks(table: Table) -> Kind | None:
         return "matrix"
     if table.column("miRNA") is not None and table.column("target gene", "target", "gene") is not None:
         return "targets" if len(table.header) == 2 or table.column("Support Type") is not None else None
-    return "network" if table.column(BIOGRID_NODES[0]) is not None or _is_edge_list(table) else None
+    if table.column("preferred_name") is not None and "protein" in table.header[0]:
+        return "id-map"
+    if long_columns(table.header, lambda column: list(table.peeked(column)), Hints(), table.file.name):
+        return "matrix"
+    is_biogrid = table.column(BIOGRID_NODES[0]) is not None
+    return "network" if is_biogrid or _is_edge_list(table) or _has_only_links(table) else None
+
+
+def _has_only_links(table: Table) -> bool:
+    """Whether it is SIF. A sheet, too, may have a few words in its second column, but SIF has no header."""
+    is_headerless = len(table.header) > 2 and table.header[1] in table.peeked(1)
+    return (is_headerless or ".sif" in table.file.name.lower()) and is_sif(table)
 
 
 def _is_edge_list(table: Table) -> bool:
@@ -80,12 +94,11 @@ def _is_edge_list(table: Table) -> bool:
 def _by_columns(table: Table) -> Kind:
     if len(table.header) == 1:
         return "ids"
-    hints, others = Hints(), range(1, len(table.header))
-    numeric = (column for column in others if any(map(is_number, table.peeked(column))))
-    values = [
-        table.header[at] for at in numeric if not (hints.is_no_value(table.header[at]) or is_text(table.peeked(at)))
-    ]
-    n_texts, corner = len(others) - len(values), plain(table.header[0])
+    values = _value_columns(table)
+    is_sample_a_row = SAMPLE_ID.fullmatch(plain(table.header[0])) and len(values) < len(table.header) - 1
+    if headerless.layout_of(table, Hints()) or (are_one_samples_quantities(values) and not is_sample_a_row):
+        return "matrix"
+    n_texts, corner = len(table.header) - 1 - len(values), plain(table.header[0])
     if (
         table.column(*GENE_COLUMNS) not in (None, 0)
         and len(values) <= n_texts
@@ -96,6 +109,12 @@ def _by_columns(table: Table) -> Kind:
     if names_features or not table.peek:
         return "matrix" if values or not table.peek else "annotation"
     return "samples" if _is_sheet(list(table.peeked(0)), values, n_texts) else "matrix"
+
+
+def _value_columns(table: Table) -> list[str]:
+    numeric = (column for column in range(1, len(table.header)) if any(map(is_number, table.peeked(column))))
+    named = ((table.header[column], column) for column in numeric)
+    return [name for name, column in named if not (Hints().is_no_value(name) or is_text(table.peeked(column)))]
 
 
 def _is_sheet(row_ids: Sequence[str], values: Sequence[str], n_texts: int) -> bool:

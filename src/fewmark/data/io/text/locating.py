@@ -11,8 +11,10 @@ from fewmark.data.io.text.files import File
 from fewmark.data.io.text.tables import Row, Table, filled_width, split_rows
 from fewmark.errors import FewmarkError
 
-_OPENING = re.compile(r"!(series_matrix|dataset|platform)_table_begin|\[(\w*Data|Assay|Sample \w+ Profile)\]", re.I)
-_COMMENTS = ("#", "!", "^")
+_OPENING = re.compile(
+    r"!(series_matrix|dataset|platform)_table_begin|\[(\w*Data|Assay|Results|Sample \w+ Profile)\]", re.I
+)
+_COMMENTS = ("#", "!", "^", "* ")
 _PADDING = ' \t,;"\xa0'
 _PEEK_LINES, _PEEK_CHARACTERS, _DELIMITER_LINES = 500, 200_000, 40
 
@@ -90,7 +92,17 @@ def _commented_header(above: list[str], first_row: Row, delimiter: str) -> Row |
         return None
     line, cells = fitting[0]
     cells = [cells[0].strip().lstrip("#").strip(), *(cell.strip() for cell in cells[1:])]
-    names_ids = plain(cells[0]) in ("", "id", "sample", "sampleid", "samplename", "gene", "gene1", "genea", "node1")
+    names_ids = cells[0].lower().endswith("_id") or plain(cells[0]) in (
+        "",
+        "id",
+        "sample",
+        "sampleid",
+        "samplename",
+        "gene",
+        "gene1",
+        "genea",
+        "node1",
+    )
     return Row(line, cells) if names_ids or any(map(is_number, first_row.cells)) else None
 
 

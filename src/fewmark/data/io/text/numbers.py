@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewmark.arrays import Floats
-from fewmark.data.io.text.cells import MISSING_VALUES, is_fraction
+from fewmark.data.io.text.cells import MISSING_VALUES, is_fraction, is_undetected
 from fewmark.data.io.text.tables import Block, Table, needs_care, trimmed
+from fewmark.data.scales import LAST_CYCLE
 from fewmark.errors import FewmarkError
 
 # pyarrow's reader pays for each column of each block, so beyond this it is faster to split lines into one long column.
@@ -54,11 +55,27 @@ def to_floats(cells: pa.Array, decimal: str) -> Floats:
     return values
 
 
+def look_like_cts(cells: Iterable[str]) -> bool:
+    """Whether some cells say "Undetermined" or the like, and the numbers among the others could be cycles."""
+    cells = list(cells)
+    if not any(map(is_undetected, cells)):
+        return False
+    numbers = [float(cell.replace(",", ".")) for cell in cells if re.fullmatch(r"\d+([.,]\d+)?", cell)]
+    return not numbers or 10 <= float(np.median(numbers)) <= 45
+
+
+def with_undetected(cells: Iterable[str]) -> list[str]:
+    """Ct values with the last cycle in place of each word for an undetected target."""
+    return [f"{LAST_CYCLE:g}" if is_undetected(cell) else cell for cell in cells]
+
+
 def decimal_mark(table: Table, columns: list[int]) -> str:
     """The decimal mark of the first values. Where it could as well group thousands, nothing is guessed."""
     rows = table.peek[: max(5, 5_000 // len(columns))]
     cells = [(at, row.cells[at], row.line) for row in rows for at in columns[:1_000] if at < len(row.cells)]
-    commas, points = ([found for found in cells if mark in found[1][1:]] for mark in ",.")
+    commas, points = (
+        [found for found in cells if mark in found[1][1:] and not is_undetected(found[1])] for mark in ",."
+    )
     usual = "," if table.delimiter == ";" else "."
     if not commas and not points:
         return usual
@@ -84,6 +101,7 @@ class ValueReader:
     decimal: str
     p_values: list[int] = field(default_factory=list)
     max_p: float = 1.0
+    are_cts: bool = False
 
     def read(self, expected_rows: int) -> Parsed:
         # Pages that are never written take no memory, so room to spare costs nothing.
@@ -147,7 +165,8 @@ class ValueReader:
 
     def _by_row(self, block: Block) -> Parsed:
         rows = self.table.rows(block)
-        cells = pa.array([row.cells[column] for row in rows for column in self.values], pa.string())
+        texts = [row.cells[column] for row in rows for column in self.values]
+        cells = pa.array(with_undetected(texts) if self.are_cts else texts, pa.string())
         try:
             values = to_floats(cells, self.decimal).reshape(len(rows), len(self.values))
         except BadCell as bad:
@@ -168,6 +187,8 @@ def not_a_number(table: Table, line: int, row: list[str], column: int) -> Fewmar
         fault = "is infinite or too large. If it is the log of 0, take logs after adding 1; else write NA for it"
     elif re.fullmatch(r"[-+]?[0-9][0-9.,' \xa0\u202f]*", cell):
         fault = "has a thousands separator, or another decimal mark than the first values. Save all numbers alike"
+    elif is_undetected(cell):
+        fault = "is not a number. If these are Ct values, say --scale ct; else write NA for a missing value"
     else:
         fault = "is not a number. Correct it, or write NA for a missing value"
     return FewmarkError(

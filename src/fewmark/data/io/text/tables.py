@@ -18,6 +18,7 @@ from fewmark.data.io.text.files import File
 from fewmark.errors import FewmarkError, counted
 
 BLOCK_BYTES = 16 << 20
+csv.field_size_limit(max(csv.field_size_limit(), BLOCK_BYTES))  # GEO lists all of a series' samples in one cell
 _SPACED_QUOTE = re.compile(rb'" +[\t,;|\n]|" +$')  # backwards, so that the search can skip to each quote
 
 
