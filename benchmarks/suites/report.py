@@ -3,11 +3,16 @@
 CPU seconds to draw a saved run's page with every figure as SVG and PDF. "Library" is the drawing alone, as at the end
 of a run; "command" is `fewmark report`, with Python's start and imports. The cohorts other than the demo's are
 simulated. The report never reads the matrix, nor the rankings of more than 30,000 features, so the number of features
-matters little. No other tool draws this report, so there is no peer.
+matters little. No other tool draws this report, so there is no peer. "Finding" is the clock time in Chromium from
+opening the page to seeing the last sample's row, through the box that searches every table.
 """
 
+import shutil
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from playwright.sync_api import sync_playwright
 
 import fewmark
 from benchmarks.harness import FEWMARK, table, timed, timed_command
@@ -22,9 +27,21 @@ def simulated(samples, classes):
 RUNS = {
     "demo: 63 samples, 4 classes": (fewmark.demo, 3),
     "147 samples, 6 classes": (simulated(147, 6), 10),
-    "1,473 samples, 6 classes": (simulated(1473, 6), 10),
     "1,473 samples, 59 classes": (simulated(1473, 59), 10),
+    "2,455 samples, 59 classes": (simulated(2455, 59), 10),
 }
+
+
+def seconds_to_find(out):
+    sample = fewmark.Results.read(out).held_out["sample"].iloc[-1]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
+        start = time.perf_counter()
+        page.goto((out / "report.html").as_uri())
+        page.locator(".finder input").fill(sample)
+        page.locator(".finder a", has_text="Held-out predictions").click()
+        page.locator(".table:target td", has_text=sample).first.wait_for()
+        return time.perf_counter() - start
 
 
 def measured(name, make, most_seconds):
@@ -33,6 +50,7 @@ def measured(name, make, most_seconds):
         make(out)
         drawing, command = timed(lambda: fewmark.redraw(out)), timed_command([*FEWMARK, "report", out])
         megabytes, figures = (out / "report.html").stat().st_size / 1e6, len(list(out.glob("figures/*.svg")))
+        finding = seconds_to_find(out)
     met = drawing.cpu < most_seconds and megabytes < MOST_MEGABYTES
     return {
         "Run": name,
@@ -41,6 +59,7 @@ def measured(name, make, most_seconds):
         "Command, s": command.cpu,
         "Command's peak, MB": command.peak_bytes / 1e6,
         "Page, MB": megabytes,
+        "Finding, s": finding,
         "Target (library)": f"under {most_seconds} s and {MOST_MEGABYTES} MB: {'met' if met else 'missed'}",
     }
 

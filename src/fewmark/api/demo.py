@@ -18,9 +18,29 @@ CREDIT = (
 
 
 def demo(out: str | Path | None = None, *, progress: bool = False) -> Results:
-    """Discover on Khan's 63 training samples, then predict the 20 blind ones and 5 that belong to no class.
+    """Run the main job on a real sarcoma cohort that comes with fewmark.
 
-    The results are `discover`'s, with the further tables `blind` and `outsiders`.
+    A panel is discovered on the 63 training samples of Khan et al. (2001). Its model then predicts their 20 blind
+    samples, and 5 samples that belong to none of the classes.
+
+    Parameters
+    ----------
+    out : str or Path, optional
+        A new or empty folder for the report, tables and models. By default nothing is written.
+    progress : bool, default False
+        Whether to show progress bars.
+
+    Returns
+    -------
+    Results
+        The results of `discover`, with the further tables `blind` and `outsiders`.
+
+    Examples
+    --------
+    >>> import fewmark
+    >>> results = fewmark.demo()
+    >>> len(results.held_out), len(results.blind), len(results.outsiders)
+    (63, 20, 5)
     """
     check_out(out)
     cohort = read_cohort(DATA / "matrix.tsv.gz", DATA / "samples.tsv", "label")

@@ -30,21 +30,35 @@ def enrich(
     gene_column: str | None = None,
     correct: bool = True,
 ) -> Results:
-    """Test which gene sets are over-represented in a list, offline: tables `enrichment` and `unmapped`.
+    """Test which gene sets are over-represented in a list of probes or genes. Nothing is sent over a network.
 
     Parameters
     ----------
-    ids : the probes or genes to test, as a file or a collection.
-    background : every probe or gene that could have been chosen, `ids` among them.
-    gene_sets : one or more files, or a dict of sets by name.
-    out : a new or empty folder for the tables and the report.
-    annotation : a table of probes and their genes. Without it, ids are gene symbols.
-    gene_column : the annotation's column of gene symbols, where it has more than one.
-    correct : allow for genes with many probes; if false, use the plain hypergeometric test.
+    ids : str, Path or iterable of str
+        The probes or genes to test: a file with one on each line, a `panel.tsv`, or the ids themselves.
+    background : str, Path or iterable of str
+        Every probe or gene that could have been chosen, with `ids` among them.
+    gene_sets : str, Path, iterable of these, or mapping of str to iterable of str
+        One or more files (GMT, or GAF with OBO), or each set's genes by its name.
+    out : str or Path, optional
+        A new or empty folder for the tables and the report. By default nothing is written.
+    annotation : str or Path, optional
+        A table of probes and their genes. Without it, the ids are taken as gene symbols.
+    gene_column : str, optional
+        The annotation's column of gene symbols, where it has more than one.
+    correct : bool, default True
+        Whether to allow for genes with many probes. If false, the plain hypergeometric test is used.
+
+    Returns
+    -------
+    Results
+        The table `enrichment` has every set's test, and `unmapped` has the ids that reached no set.
 
     Examples
     --------
-    >>> enrich(["A", "B"], ["A", "B", "C", "D"], {"first half": ["A", "B"]}).enrichment["p"].round(3).item()
+    >>> import fewmark
+    >>> results = fewmark.enrich(["A", "B"], ["A", "B", "C", "D"], {"first half": ["A", "B"]})
+    >>> results.enrichment["p"].round(3).item()
     0.167
     """
     check_out(out)

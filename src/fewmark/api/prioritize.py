@@ -51,22 +51,54 @@ def prioritize(
 
     Parameters
     ----------
-    edges : an edge list (two genes and an optional weight) as a file or data frame, or a list of several.
-    known : the known genes' ids, or a file of them: a plain list, or a DisGeNET table.
-    out : a new or empty folder for the tables and the report.
-    method : "stack", "relm", "elm", "rsvm", "rann", "walk" or "degree".
-    disease : the disease to take from a DisGeNET table.
-    id_map : path or list of paths
+    edges : str, Path, DataFrame or a list of these
+        One network or several. Each row of an edge list has two genes and an optional weight.
+    known : str, Path or iterable
+        The known genes' ids, or a file of them: a plain list, or a DisGeNET table.
+    out : str or Path, optional
+        A new or empty folder for the tables and the report. By default nothing is written.
+    method : {"stack", "relm", "elm", "rsvm", "rann", "walk", "degree"}, default "stack"
+        The method that ranks the genes.
+    disease : str, optional
+        The disease to take from a DisGeNET table. With ids given directly, it only names the disease in the report.
+    id_map : str, Path or a list of these, optional
         Tables that give symbols for the networks' ids, such as STRING's protein.info or NCBI's gene_info.
-    covariates : a table of genes and things to control for, such as a study count. Never used as features.
-    match : the columns of `covariates` to use; by default, all.
-    compare : further methods to measure on the same folds. The walk and degree always are.
-    published_protocol : use the paper's 10 folds and 5 repeats, and measure its four methods.
-    folds, repeats : by default 5 folds, drawn 3 times, or once for the paper's slower methods.
+    covariates : str, Path or DataFrame, optional
+        A table of genes and things to control for, such as a study count. They are never used as features.
+    match : str or list of str, optional
+        The columns of `covariates` to use. By default all are used.
+    compare : str or list of str, optional
+        Further methods to measure on the same folds. The walk and the degree always are.
+    published_protocol : bool, default False
+        Whether to use the paper's 10 folds and 5 repeats, and to measure its four methods.
+    folds : int, optional
+        The number of folds of genes. The default is 5.
+    repeats : int, optional
+        How often the folds are drawn. The default is 3, or 1 for the paper's slower methods.
+    seed : int, default 0
+        The same seed gives the same result.
+    jobs : int, optional
+        The number of threads. By default every usable core is used.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler to run on, instead of threads.
+    progress : bool, default False
+        Whether to show progress bars.
 
     Returns
     -------
-    Results whose table `genes` scores every gene by models that never saw its label.
+    Results
+        The table `genes` scores every gene by models that never saw its label, and `comparison` measures each method.
+
+    Examples
+    --------
+    Genes G0 to G19 are joined to one another, as are G20 to G39, and so on. Of the first group, only G0 is unknown.
+
+    >>> import itertools, fewmark, pandas as pd
+    >>> pairs = itertools.combinations(range(100), 2)
+    >>> edges = pd.DataFrame([(f"G{a}", f"G{b}") for a, b in pairs if a // 20 == b // 20], columns=["a", "b"])
+    >>> results = fewmark.prioritize(edges, [f"G{number}" for number in range(1, 20)], method="walk")
+    >>> results.genes.query("not known")["gene"].iloc[0]
+    'G0'
     """
     compared = _compared_methods(method, _listed(compare), published_protocol)
     usual_folds, usual_repeats = (10, 5) if published_protocol else (5, METHODS[method].repeats)

@@ -51,7 +51,7 @@ TABLES = {
     "shared_conditions": "Conditions that several rule sets share",
     "stability": "How often the folds chose each marker",
     "substitutes": "Features that could stand in for each marker",
-    "support": "The known genes behind each top candidate",
+    "support": "The known genes nearest to each top candidate",
     "target_edges": "The miRNA-target network's edges, for Cytoscape",
     "target_enrichment": "Every gene set's test among the targets",
     "target_nodes": "The miRNA-target network's nodes, for Cytoscape",

@@ -36,7 +36,7 @@ def percent(share: float | None) -> str:
         return "–"
     if 0 < share < 0.1 or 0.9 < share < 1:
         return f"{min(max(share, 0.001), 0.999):.1%}".replace(".0%", "%")
-    return f"{share:.0%}"
+    return f"{round(100 * share, 9):.0f}%"  # halves go to the even side, so a share and its rest add up to 100%
 
 
 def decimal(value: float | None, places: int = 2) -> str:

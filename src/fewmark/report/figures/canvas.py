@@ -68,14 +68,14 @@ class Canvas:
         self.inches = Affine2D().scale(1 / self.width, 1 / self.height) + whole
         if key:
             corner = EDGE / self.width, 1 - GAP / self.height
-            self._legend(key, names, ncols=columns, loc="upper left", bbox_to_anchor=corner)
+            self._legend(key, names, ncols=columns, loc="upper left", bbox_to_anchor=corner, borderaxespad=0)
 
     def plot(self, x_title: str, y_title: str, key: Key = (), *, width: float = HALF, height: float = 2.3) -> Axes:
         """One pair of axes with titles and a key. Where a user gave axes, these are they."""
         if isinstance(self._surface, Axes):
             self._surface.set(xlabel=x_title, ylabel=y_title)
             if key:
-                self._legend(key, fitted((name for name, _ in key), HALF, _KEY_SIZE), loc="best")
+                self._legend(key, fitted((name for name, _ in key), HALF, _KEY_SIZE), loc="best", borderaxespad=0.8)
             return self._surface
         left, right = 0.62, 0.18
         self.start(width, AXIS + height + EDGE, key)
@@ -90,7 +90,10 @@ class Canvas:
     def axes(self, left: float, bottom: float, width: float, height: float, *, bare: bool = False) -> Axes:
         """Further axes, whose titles are written with `text`. Bare ones have no frame and no ticks."""
         place = left / self.width, bottom / self.height, width / self.width, height / self.height
-        axes = self._surface.add_axes(place) if isinstance(self._surface, Figure) else self._surface.inset_axes(place)
+        if isinstance(self._surface, Figure):
+            axes = self._surface.add_axes(place)
+        else:
+            axes = self._surface.inset_axes(place, zorder=0)  # under the text and lines, as on a figure
         if bare:
             axes.set_axis_off()
         for axis in axes.xaxis, axes.yaxis:  # or matplotlib measures every tick to place titles that are not there
@@ -146,7 +149,7 @@ class Canvas:
     def _legend(self, key: Key, names: list[str], **place: Any) -> None:
         samples = [Line2D([], [], solid_capstyle="butt", **look) for _, look in key]
         look: dict[str, Any] = {"fontsize": _KEY_SIZE * self._scale, "markerscale": self._scale, "frameon": False}
-        self._surface.legend(samples, names, borderaxespad=0, **look | _KEY_SPACING | place)
+        self._surface.legend(samples, names, **look | _KEY_SPACING | place)
 
 
 @dataclass(frozen=True)

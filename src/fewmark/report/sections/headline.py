@@ -35,7 +35,7 @@ def _verdict_as_title(run: Run) -> str:
         return f"{highest} is the best of {count:,} methods"
     if len(tied) == count - 1:
         return f"No clear winner among {count:,} methods"
-    return f"{highest} leads {count:,} methods, but {len(tied):,} cannot be told from it"
+    return f"{highest} scores highest of {count:,} methods, but is no clear winner"
 
 
 def validation(run: Run) -> Headline:
@@ -67,7 +67,7 @@ def _scores(run: Run) -> list[Tile]:
 def _checks(run: Run) -> Iterator[tuple[str, str]]:
     if positive := run.fact("positive"):
         found = f"Sensitivity {percent(positive['sensitivity'])}, specificity {percent(positive['specificity'])}"
-        yield "Positive class", f"{positive['class']}. {found}, AUC {decimal(positive['auc'])}."
+        yield "Positive class", f"{positive['class']}. {found}, AUC {decimal(positive['auc'], 3)}."
     if baselines := run.fact("baselines"):
         random, everything = (percent(baselines[key]["balanced_accuracy"]) for key in ("random_panels", "all_features"))
         features = counted(baselines["all_features"]["markers"], "feature")

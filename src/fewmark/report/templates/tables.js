@@ -132,6 +132,7 @@ class DataTable {
     const among = found < this.rows.length ? `${found.toLocaleString("en")} of ` : "";
     this.more.hidden = this.shown === found;
     const listed = this.more.hidden ? "" : `; the first ${this.shown.toLocaleString("en")} are listed`;
+    this.tally.classList.toggle("partial", this.shown < this.rows.length);
     this.tally.value = among + counted(this.rows.length) + listed;
   }
 
