@@ -1,5 +1,6 @@
 """Data for tests."""
 
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,13 @@ import pandas as pd
 import pytest
 
 from fewmark.data.cohort import Cohort
+from fewmark.model.format.schema import from_record, to_record
+from fewmark.runtime.archive import read_archive, write_archive
+from fewmark.runtime.runner import open_runner
+from fewmark.study.design.design import lay_out
+from fewmark.study.design.settings import Settings
+from fewmark.study.search.candidates import methods_of
+from fewmark.study.search.study import Study
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -40,6 +48,20 @@ def cohort_of(X, y, scale=None, **columns):
     """A cohort with samples s000... and features f0..., whose sheet has `label` and any further columns."""
     samples = pd.DataFrame({"label": y, **columns}, index=[f"s{row:03d}" for row in range(len(X))]).astype(str)
     return Cohort.of(X, pd.Index([f"f{column}" for column in range(X.shape[1])]), samples, scale=scale, label="label")
+
+
+@contextmanager
+def study_of(cohort, *recipes, **settings):
+    """A design, and a study of it that has run nothing yet."""
+    design = lay_out(cohort, Settings(**settings), [name for recipe in recipes for name in recipe.sheet_columns])
+    with open_runner(1) as runner:
+        yield design, Study(runner, design.data, design.y, methods_of(recipes, design.data), design.call_rules)
+
+
+def through_a_model_file(part, path):
+    """A part of a model, written as a model file holds it and read again."""
+    write_archive(path, {"part": to_record(part)})
+    return from_record(read_archive(path)["part"])
 
 
 def quickened(step, **wanted):

@@ -18,7 +18,8 @@ from benchmarks.harness import cohort_frames, shared, table, timed
 from benchmarks.intelex import intelex_forest
 from benchmarks.splits import growth, real, simulated, split, verdict
 from fewmark import ForestClassifier, TreeClassifier
-from fewmark.runtime import storage
+from fewmark.model.format.schema import to_record
+from fewmark.runtime.archive import write_archive
 
 KINDS = {
     "fewmark": (ForestClassifier, TreeClassifier),
@@ -110,7 +111,7 @@ def fit_seconds(model, X, y):
 def saved_megabytes(data):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "forest")
-        storage.save(path, {"step": ForestClassifier(random_state=0).fit(data.X, data.y)}, compress=True)
+        write_archive(path, {"step": to_record(ForestClassifier(random_state=0).fit(data.X, data.y))}, compress=True)
         return path.stat().st_size / 1e6
 
 

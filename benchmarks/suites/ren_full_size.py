@@ -20,26 +20,27 @@ def one_training_set(folder):
     from fewmark.runtime.runner import open_runner
     from fewmark.study.design.design import lay_out
     from fewmark.study.design.settings import Settings
-    from fewmark.study.search.candidates import arms_of
+    from fewmark.study.design.splits import Fold
+    from fewmark.study.search.candidates import methods_of
     from fewmark.study.search.study import Study
     from fewmark.study.search.time_estimate import expected_seconds
 
     design = lay_out(fewmark.read_cohort(f"{folder}/matrix.parquet", f"{folder}/samples.tsv", "label"), Settings())
-    arms, training = arms_of([fewmark.Recipe.load("boruta-ifs")], design.bench), design.nests()[0][0].outer
+    methods, training = methods_of([fewmark.Recipe.load("boruta-ifs")], design.data), design.splits()[0][0].outer
     with open_runner() as runner:
-        study = Study(runner, design.bench, design.y, arms)
+        study = Study(runner, design.data, design.y, methods, design.call_rules)
         stages = {"Boruta and three rankings": timed(lambda: study.rank([training]))}
-        stages["Six curves"] = timed(lambda: study.trace([training]))
-    curves = {arm.name: study.curves[training.key, arm] for arm in arms}
-    score = lambda curve, size: METRICS["weighted_f1"](design.y[curve.rows], curve.probabilities[curve.place(size)])  # noqa: E731
+        stages["Six curves"] = timed(lambda: study.score_sizes([training]))
+    curves = {method.name: study.curve([Fold(training, training.held_out)], method) for method in methods}
+    score = lambda curve, size: METRICS["weighted_f1"](curve.y, curve.probabilities(size))  # noqa: E731
     return {
         "stages": [{"Stage": name, "Clock s": timing.wall, "CPU s": timing.cpu} for name, timing in stages.items()],
         "curves": [
             {"Held-out weighted F1": name} | {f"{size:,} markers": score(curve, size) for size in (30, 100, 300, 1000)}
             for name, curve in curves.items()
         ],
-        "kept": int(next(iter(curves.values())).n_markers.max()),
-        "forecast": expected_seconds(design, arms),
+        "kept": int(next(iter(curves.values())).n_markers(methods[0].grid).max()),
+        "forecast": expected_seconds(design, methods),
     }
 
 

@@ -14,6 +14,7 @@ from sklearn.svm import SVC
 from benchmarks.harness import shared, table, timed
 from benchmarks.splits import growth, real, simulated, split, verdict
 from benchmarks.weka import weka_predictions
+from fewmark.data.view import View
 from fewmark.steps.classifiers.ripper import RipperClassifier
 from fewmark.steps.classifiers.svm import LinearSVMClassifier
 from fewmark.steps.prepare.smote import SMOTE
@@ -83,7 +84,12 @@ def svm_speed(data):
 def svm_curve(data):
     X, y, X_new = data.X, data.y, data.X_new
     widths = np.unique(np.geomspace(1, X.shape[1], 25).round().astype(int)).tolist()
-    ours = timed(lambda: list(LinearSVMClassifier().curve(X, y, X_new, widths)), 2).cpu
+
+    def along_the_curve():
+        models = LinearSVMClassifier().fit_widths(View.of(X, scale="log"), y, widths)
+        return [model.predict_proba(X_new[:, : model.n_features_in_]) for model in models]
+
+    ours = timed(along_the_curve, 2).cpu
     peer = timed(lambda: [svc_on_gram(X[:, :width], y, X_new[:, :width]) for width in widths], 2).cpu
     return {
         "Input": data.name,

@@ -1,6 +1,7 @@
 """Find the few markers that tell tumour subtypes apart, and measure honestly how well they do.
 
 For research, not for diagnosis. Names load on first use, which keeps the command line quick to start.
+`__init__.pyi` lists them for type checkers.
 """
 
 from importlib import import_module
@@ -26,6 +27,8 @@ _PATHS = [
     "api.validate:validate",
     "data.cohort:Cohort",
     "data.io.read_cohort:read_cohort",
+    "data.view:FeatureInfo",
+    "data.view:View",
     "api.results:Results",
     "steps.base:Classifier",
     "steps.base:Selector",

@@ -13,7 +13,7 @@ import fewmark
 from fewmark import FewmarkError, PanelClassifier, Recipe, discover
 from fewmark.recipes.files import built_in_recipes
 from fewmark.study.design.filters import class_code
-from fewmark.study.search.learner import Learner
+from fewmark.study.search.panels import StagedFitter
 from tests.study.test_honesty import quick
 from tests.support import cohort_of, planted
 
@@ -290,9 +290,9 @@ def test_a_users_transform_gives_a_model_that_agrees_with_its_curve(step, n_inpu
 def test_a_fold_whose_first_stage_is_too_large_still_has_a_panel():
     X, y = planted((20, 20), shift=1.5)
     recipe = Recipe.of(rankers=["welch"], classifiers=[{"step": "bfcs", "n_models": 4}])
-    learner = Learner(recipe.classifiers[0], staged=fewmark.BFCSClassifier(n_models=4).fit(X, y))
-    rungs, places = learner.rungs(np.arange(30)[:, None], np.array([2, 3]))
-    assert ([rung.n_markers for rung in rungs], places.tolist()) == ([4], [0, 0])
+    fitter = StagedFitter(recipe.classifiers[0], fitted=fewmark.BFCSClassifier(n_models=4).fit(X, y))
+    panels, places = fitter.panels(np.arange(30)[:, None], np.array([2, 3]))
+    assert ([panel.n_markers for panel in panels], places.tolist()) == ([4], [0, 0])
 
 
 def test_steps_that_differ_only_in_a_lambda_share_no_work():

@@ -139,16 +139,16 @@ def test_a_damaged_or_newer_model_is_refused(logged, tmp_path, damage):
         path.write_bytes({"cut": data[:-200], "flipped": data[:200] + bytes(8) + data[208:], "text": b"a\tb\n"}[damage])
     else:
         old, new = {
-            "newer": ('"format": 1', '"format": 99'),
+            "newer": ('"format": 2', '"format": 99'),
             "foreign step": ('"blend"', '"os.system"'),
-            "part missing": ("coef_", "other_"),
+            "part missing": ("intercepts", "others"),
         }[damage]
         with zipfile.ZipFile(path, "w") as archive:
             for name, content in files.items():
                 archive.writestr(
                     name, content.replace(old.encode(), new.encode()) if name == "contents.json" else content
                 )
-    message = {"newer": "Upgrade", "foreign step": "no step called"}.get(damage, "damaged")
+    message = "Upgrade" if damage == "newer" else "damaged"
     with pytest.raises(FewmarkError, match=f"model.fewmark.*{message}"):
         fewmark.load(path)
 

@@ -5,7 +5,7 @@ import pytest
 from fewmark.data.cohort import Cohort
 from fewmark.data.simulation import simulate_cohort
 from fewmark.model.fingerprints import Fingerprints
-from fewmark.runtime import storage
+from tests.support import through_a_model_file
 
 KNOWN = np.arange(240) % 2 == 0
 
@@ -88,9 +88,8 @@ def test_the_saved_form_holds_no_value_id_or_order(trained, tmp_path):
     cohort, panel, fingerprints = trained
     reordered = Fingerprints.of(cohort_of(cohort.matrix[KNOWN][::-1], cohort.features), panel)
     for name, record in {"first": fingerprints, "second": reordered}.items():
-        storage.save(tmp_path / name, {"fingerprints": record})
+        loaded = through_a_model_file(record, tmp_path / name)
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
-    loaded = storage.load(tmp_path / "first")["fingerprints"]
     assert set(np.unique(loaded.bits)) <= {-1, 0, 1}
     compared = np.sort(loaded.comparisons.reshape(-1, 2))
     assert len(np.unique(compared, axis=0)) == len(compared)

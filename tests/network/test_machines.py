@@ -9,10 +9,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from fewmark import ELMClassifier, FewmarkError, RandomSubspaceClassifier
-from fewmark.runtime import storage
 from fewmark.steps.classifiers.members import MEMBERS
 from fewmark.steps.classifiers.subspace import _edge_over_chance
-from tests.support import planted
+from tests.support import planted, through_a_model_file
 
 every_member = pytest.mark.parametrize("member", MEMBERS)
 
@@ -73,8 +72,7 @@ def test_ensemble_learns_uneven_classes_and_survives_saving(member, tmp_path):
     assert ensemble.score(new, labels) > 0.9
     assert {len(set(state["columns"])) for state in ensemble.members_} == {4}
     assert ensemble.keeps_samples == (member == "svm")
-    storage.save(tmp_path / "step", {"step": ensemble})
-    loaded = storage.load(tmp_path / "step")["step"]
+    loaded = through_a_model_file(ensemble, tmp_path / "step")
     np.testing.assert_array_equal(loaded.predict_proba(new), ensemble.predict_proba(new))
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import fewmark
+from fewmark.data.findings import Findings
 from fewmark.report.page import render
-from fewmark.steps.explain.base import Explainer, Explanation
+from fewmark.steps.explain.base import Explainer
 from tests.network.simulated import module_genes, simulated_edges
 from tests.report.cases import BATCHES, CLASSES, FEATURES, SAMPLE
 from tests.support import planted
@@ -17,7 +18,7 @@ from tests.support import planted
 
 class OwnExplainer(Explainer):
     def explain(self, fit):
-        return Explanation({"own_table": pd.DataFrame({"my_column": ["<u>mine</u>", None], "x": [1.5, np.nan]})})
+        return Findings(tables={"own_table": pd.DataFrame({"my_column": ["<u>mine</u>", None], "x": [1.5, np.nan]})})
 
 
 def cohort(sizes, classes, n_features=40, seed=0, shift=2.5):

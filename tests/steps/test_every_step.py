@@ -5,10 +5,11 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from fewmark.data.view import View
-from fewmark.runtime import storage
+from fewmark.runtime.cache import TaskStore
 from fewmark.steps.base import Classifier, Sampler, StagedClassifier
+from fewmark.steps.frozen.predictors import frozen_form
 from fewmark.steps.registry import BUILT_IN, step_class
-from tests.support import planted, quickened
+from tests.support import planted, quickened, through_a_model_file
 
 ESTIMATORS = [name for name, path in BUILT_IN.items() if not path.startswith("explain.")]
 every_step = pytest.mark.parametrize("name", ESTIMATORS)
@@ -67,13 +68,15 @@ def test_same_answer_alone_or_in_a_batch(name):
 def test_saved_step_gives_the_same_answer(name, tmp_path):
     X, y = planted(shift=1.5)
     step = make(name).fit(X, y)
-    storage.save(tmp_path / "step", {"step": step})
-    np.testing.assert_array_equal(answer(storage.load(tmp_path / "step")["step"], X, y), answer(step, X, y))
-    if isinstance(step, StagedClassifier):
-        columns, stage = step.stage_columns()[0], step.at_stage(0)
-        storage.save(tmp_path / "stage", {"step": stage})
-        loaded = storage.load(tmp_path / "stage")["step"]
-        np.testing.assert_array_equal(loaded.predict_proba(X[:, columns]), stage.predict_proba(X[:, columns]))
+    store = TaskStore(tmp_path)
+    store.put("step", step)
+    kept = store.get("step")["value"] if step.can_be_stored else through_a_model_file(step, tmp_path / "step")
+    np.testing.assert_array_equal(answer(kept, X, y), answer(step, X, y))
+    if isinstance(step, Classifier):
+        is_staged = isinstance(step, StagedClassifier)
+        classifier, values = (step.at_stage(0), X[:, step.stage_columns()[0]]) if is_staged else (step, X)
+        loaded = through_a_model_file(frozen_form(classifier), tmp_path / "model")
+        np.testing.assert_array_equal(loaded.predict_proba(values), classifier.predict_proba(values))
 
 
 @every_step

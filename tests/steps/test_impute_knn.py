@@ -50,7 +50,7 @@ def test_mostly_missing_features_are_dropped_and_an_empty_sample_gets_means():
     imputer = KNNImputer().fit(X)
     assert imputer.get_feature_names_out().tolist() == ["x0", "x2", "x3", "x5"]
     assert_allclose(imputer.transform(np.full((1, 6), np.nan))[0], X[:, [0, 2, 3, 5]].mean(axis=0), atol=1e-6)
-    assert_array_equal(imputer.narrow(np.array([3, 1]))[1], [5, 2])
+    assert_array_equal(imputer.freeze(np.array([3, 1]), View.of(X))[1], [5, 2])
 
 
 def test_complete_values_cost_no_reading_of_donors_and_no_disk(tmp_path):

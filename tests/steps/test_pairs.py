@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from fewmark.data.view import View
+from fewmark.data.view import FeatureInfo, View
 from fewmark.errors import FewmarkError
 from fewmark.steps.pairs.features import PairFeatures
 from fewmark.steps.pairs.ktsp import KTSPClassifier
@@ -25,8 +25,12 @@ seeds = st.integers(0, 1000)
 def all_pairs(X):
     """As a study gives them to a classifier."""
     step = PairFeatures().fit(X)
-    view = replace(step.apply(View.of(X)), sources=step.sources(np.arange(step.n_features_out)))
-    return view, step.get_feature_names_out()
+    names = step.get_feature_names_out()
+
+    def describe(columns):
+        return FeatureInfo(names[columns], np.full(len(columns), "beta"), step.sources(columns))
+
+    return replace(step.apply(View.of(X)), describer=describe), names
 
 
 def test_pairs_are_strict_comparisons_that_pass_on_missing_values():
@@ -43,9 +47,9 @@ def test_a_narrowed_step_gives_just_the_wanted_pairs(width, seed):
     step = PairFeatures().fit(X)
     assert step.sources(np.arange(step.n_features_out)).tolist() == [list(p) for p in combinations(range(width), 2)]
     wanted = rng.permutation(step.n_features_out)[:4]
-    narrowed, inputs = step.narrow(wanted)
+    narrowed, inputs = step.freeze(wanted, View.of(X))
     assert len(inputs) <= 8
-    assert_array_equal(narrowed.transform(X[:, inputs]), step.transform(X)[:, wanted])
+    assert_array_equal(narrowed.apply(View.of(X[:, inputs])), step.transform(X)[:, wanted])
 
 
 def test_too_many_features_are_refused_unread():
@@ -156,7 +160,7 @@ def test_ready_made_pairs_stay_disjoint_and_the_rules_give_the_prediction(sizes)
     view, names = all_pairs(X)
     ours = KTSPClassifier(max_pairs=6).fit(view, y)
     for model in np.unique(ours.model_):
-        assert len(np.unique(view.sources[ours.pairs_[ours.model_ == model]])) == 12
+        assert len(np.unique(view.describe().sources[ours.pairs_[ours.model_ == model]])) == 12
     columns, vote = ours.stage_columns()[5], ours.at_stage(5)
     rules = vote.tables(view.take(columns), y, names[columns])["rules"]
     frame = pd.DataFrame(X).add_prefix("x")

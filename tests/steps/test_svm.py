@@ -7,6 +7,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
+from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.kernels.linear.smo import solve_dual
 from fewmark.steps.classifiers import svm
@@ -62,9 +63,9 @@ def test_curve_equals_separate_fits():
     X[:, 3] = 1
     codes, new = np.unique(y, return_inverse=True)[1] * 2, planted(n_features=40, seed=1)[0]
     widths, model = [1, 2, 7, 7, 40], LinearSVMClassifier(tol=1e-9)
-    for width, probabilities in zip(widths, model.curve(X, codes, new, widths), strict=True):
+    for width, fit in zip(widths, model.fit_widths(View.of(X), codes, widths), strict=True):
         separate = LinearSVMClassifier(tol=1e-9).fit(X[:, :width], codes).predict_proba(new[:, :width])
-        np.testing.assert_allclose(probabilities, separate, atol=1e-6)
+        np.testing.assert_allclose(fit.predict_proba(new[:, :width]), separate, atol=1e-6)
 
 
 def test_a_column_constant_in_training_is_ignored():

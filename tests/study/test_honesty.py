@@ -12,17 +12,12 @@ from fewmark.data.io.read_cohort import read_cohort
 from fewmark.metrics.metrics import METRICS
 from fewmark.recipes.files import built_in_recipes
 from fewmark.recipes.recipe import NamedStep, Recipe
-from fewmark.runtime.runner import open_runner
 from fewmark.steps.base import Classifier, Selector, best_first
 from fewmark.steps.explain.base import Explainer
 from fewmark.steps.moments import f_statistic
 from fewmark.steps.registry import BUILT_IN, step_class
-from fewmark.study.design.design import lay_out
-from fewmark.study.design.settings import Settings
-from fewmark.study.search.candidates import arms_of
 from fewmark.study.search.held_out import held_out
-from fewmark.study.search.study import Study
-from tests.support import cohort_of, planted, quickened
+from tests.support import cohort_of, planted, quickened, study_of
 
 DEMO = fewmark.__path__[0] + "/demo_data"
 
@@ -57,14 +52,12 @@ LEAKY = Recipe.of(rankers=[Leaky()], classifiers=["logistic"], sizes={"min": 15,
 
 def predictions(cohort, recipe, folds=slice(None), **settings):
     Leaky.cohort = cohort
-    design = lay_out(cohort, Settings(**settings))
-    with open_runner(1) as runner:
-        study = Study(runner, design.bench, design.y, arms_of([recipe], design.bench))
-        return held_out(design, study.run(design.nests()[0][folds]))
+    with study_of(cohort, recipe, **settings) as (design, study):
+        return held_out(design, study.run(design.splits()[0][folds]))
 
 
 def is_isolated(recipe, scramble, n_folds=4, counts=False):
-    """With the folds fixed, scramble one fold but for one sample's values: is that sample's prediction the same?"""
+    """With the folds fixed, scramble one fold but for one sample: is that sample's prediction the same?"""
     X, y = planted((24, 24), n_features=24, shift=1.5)
     X = np.round(np.exp(X / 2 + 4)) if counts else X
     folds, rng = np.arange(len(y)) % n_folds, np.random.default_rng(1)
@@ -74,18 +67,20 @@ def is_isolated(recipe, scramble, n_folds=4, counts=False):
         other_y[fold] = np.where(y[fold] == "class00", "class01", "class00")
     if "values" in scramble:
         other_X[fold[1:]] = 3 * rng.permuted(X[fold[1:]], axis=1)
-    tables = (
-        predictions(cohort_of(*data, fold=folds), recipe, slice(1), fold_column="fold").table.drop(columns="label")
-        for data in ((X, y), (other_X, other_y))
-    )
-    before, after = (table.iloc[0] for table in tables)
+    sheet = pd.DataFrame({"site": rng.integers(3, size=len(y)), "age": rng.integers(30, 70, len(y)), "fold": folds})
+    other_sheet = sheet.copy()
+    if "sheet" in scramble:
+        other_sheet.loc[fold[1:], ["site", "age"]] += [1, 100]
+    cohorts = cohort_of(X, y, **sheet.to_dict("list")), cohort_of(other_X, other_y, **other_sheet.to_dict("list"))
+    tables = (predictions(cohort, recipe, slice(1), fold_column="fold").table for cohort in cohorts)
+    before, after = (table.drop(columns="label").iloc[0] for table in tables)
     assert before["sample"] == "s000"
     return before.equals(after)
 
 
 @pytest.mark.parametrize("name", built_in_recipes())
 def test_every_recipe_is_isolated(name):
-    assert is_isolated(quick(name), ["labels", "values"], counts=True)
+    assert is_isolated(quick(name), ["labels", "values", "sheet"], counts=True)
 
 
 @pytest.mark.parametrize("scramble", ["labels", "values"])
@@ -95,12 +90,26 @@ def test_the_default_is_isolated_and_a_leaky_step_is_not(scramble, n_folds):
     assert not is_isolated(LEAKY, [scramble], n_folds)
 
 
+class LeakySheet(Selector):
+    """Ranks by the whole cohort's sheet, held-out rows included."""
+
+    def _rank(self, X, y):
+        scores = np.roll(np.arange(X.shape[1], dtype=float), Leaky.cohort.column("age").astype(int).max())
+        return scores, best_first(scores)
+
+
+def test_a_step_that_reads_held_out_rows_of_the_sheet_is_caught():
+    recipe = Recipe.of(rankers=[LeakySheet()], classifiers=["logistic"], sizes={"max": 3})
+    assert is_isolated(recipe, ["labels", "values"])
+    assert not is_isolated(recipe, ["sheet"])
+
+
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if not issubclass(step_class(name), Explainer)])
 def test_every_step_is_isolated(name):
     step = quickened(step_class(name)(), n_permutations=0, max_genes=2, max_iter=12)
     role = "classifiers" if isinstance(step, Classifier) else "rankers" if isinstance(step, Selector) else "prepare"
     lists = {"rankers": ["student"], "classifiers": ["logistic"], role: [step]}
-    assert is_isolated(Recipe.of(**lists, sizes={"max": 6, "step": 3}), ["labels", "values"])
+    assert is_isolated(Recipe.of(**lists, sizes={"max": 6, "step": 3}), ["labels", "values", "sheet"])
 
 
 def shuffled_scores(recipe, n_shuffles, n_features):

@@ -10,35 +10,36 @@ from fewmark.data.findings import Findings
 from fewmark.errors import some
 from fewmark.metrics.intervals import paired_difference, score_intervals
 from fewmark.metrics.metrics import class_table, score_all
-from fewmark.study.search.held_out import HeldOut, held_out, scored_inputs, signature_of
-from fewmark.study.search.result import Outcome, name_of
-from fewmark.study.search.study import Candidate
+from fewmark.steps.base import Classifier
+from fewmark.study.search.candidates import Candidate
+from fewmark.study.search.held_out import HeldOut, held_out, held_out_scores
+from fewmark.study.search.result import StudyResult
 
 _METRIC = "balanced_accuracy"
 
 
 def model_file(candidate: Candidate) -> str:
-    return f"candidates/{name_of(candidate)}.fewmark"
+    return f"candidates/{candidate.name}.fewmark"
 
 
 def _names(candidate: Candidate) -> dict[str, str]:
-    arm = candidate[0]
-    return {"recipe": arm.recipe.name, "ranker": arm.ranker.name, "classifier": arm.classifier.name}
+    method = candidate.method
+    return {"recipe": method.recipe.name, "ranker": method.ranker.name, "classifier": method.classifier.name}
 
 
-def candidate_findings(outcome: Outcome) -> Findings:
-    design, rows, by_class = outcome.design, [], {}
-    for candidate in outcome.final.picks:
-        held, signature = outcome.held_out(candidate), outcome.signature(candidate)
-        by_class[name_of(candidate)] = classes = class_table(held.y, held.probabilities, design.classes)
+def candidate_findings(result: StudyResult) -> Findings:
+    design, rows, by_class = result.design, [], {}
+    for candidate in result.final.sizes:
+        held, signature = result.held_out(candidate), result.final.models[candidate]
+        by_class[candidate.name] = classes = class_table(held.y, held.probabilities, design.classes)
         classes["n"] //= design.settings.repeats
         calls = call_facts(held, design.classes, design.families)
         rows.append(
-            {"candidate": name_of(candidate), **_names(candidate), "choice": candidate[1], "size": len(signature.panel)}
-            | {"chosen": candidate == outcome.final.winner}
+            {"candidate": candidate.name, **_names(candidate), "choice": candidate.choice, "size": len(signature.panel)}
+            | {"chosen": candidate == result.final.winner}
             | score_all(held.y, held.probabilities)
             | {name: calls[name]["value"] for name in ("call_rate", "accuracy_among_calls")}
-            | _member_scores(outcome, candidate)
+            | _member_scores(result, candidate)
             | {"model": model_file(candidate) if signature.can_save else ""}
             | {f"sensitivity_{name}": value for name, value in zip(design.classes, classes["sensitivity"], strict=True)}
         )
@@ -46,31 +47,29 @@ def candidate_findings(outcome: Outcome) -> Findings:
     return Findings(tables={"candidates": pd.DataFrame(rows), "candidate_classes": long})
 
 
-def _member_scores(outcome: Outcome, candidate: Candidate) -> dict[str, Any]:
+def _member_scores(result: StudyResult, candidate: Candidate) -> dict[str, Any]:
     """For a classifier made of combination models: their held-out accuracies, one by one."""
-    final = outcome.signature(candidate).model.classifier
-    if not hasattr(final, "predict_members"):
+    final = result.final.models[candidate].model.classifier
+    if not (isinstance(final, Classifier) and final.member_facts()):
         return {}
-    right = []
-    for fit in outcome.outer:
-        signature = signature_of(outcome.design, fit, candidate)
-        model = signature.model
+    are_right = []
+    for fit in result.outer:
+        model = fit.models[candidate].model
         if model.density is not None:
-            features = model.features(scored_inputs(outcome.design, fit, signature))
+            features = held_out_scores(result.design, fit, fit.models[candidate]).features
             filled = np.where(np.isnan(features), model.density.centre, features).astype(np.float32)
-            right.append(
-                pd.DataFrame((model.classifier.predict_members(filled) == outcome.design.y[fit.nest.outer.scored]).T)
-            )
-    accuracies = pd.concat(right or [pd.DataFrame()]).astype(float).mean()
-    return {"members_mean": accuracies.mean(), "members_sd": accuracies.std(), "genes_per_model": final.genes_per_model}
+            truth = result.design.y[fit.split.outer.held_out]
+            are_right.append(pd.DataFrame((model.classifier.member_predictions(filled) == truth).T))
+    accuracies = pd.concat(are_right or [pd.DataFrame()]).astype(float).mean()
+    return {"members_mean": accuracies.mean(), "members_sd": accuracies.std()} | final.member_facts()
 
 
-def comparison_findings(outcome: Outcome) -> Findings:
+def comparison_findings(result: StudyResult) -> Findings:
     """Each method against the one that scored highest, on the same held-out samples."""
-    entries = _entries(outcome)
+    entries = _entries(result)
     if len(entries) < 2:
         return Findings()
-    crossed = outcome.is_cross_validated
+    crossed = result.is_cross_validated
     scores = {
         name: score_intervals(held.y, held.probabilities, units=held.units, cross_validated=crossed)
         for name, (_, held) in entries.items()
@@ -89,7 +88,7 @@ def comparison_findings(outcome: Outcome) -> Findings:
         )
     table = pd.DataFrame(rows).sort_values(_METRIC, ascending=False, kind="stable")
     tied = table["method"][table["verdict"] == "cannot be told apart"].tolist()
-    picked = score_all(outcome.headline.y, outcome.headline.probabilities)[_METRIC]
+    picked = score_all(result.headline.y, result.headline.probabilities)[_METRIC]
     verdict = f"{best} scored highest ({scores[best][_METRIC]['value']:.3f} balanced accuracy)"
     verdict += (
         f", but cannot be told from {len(tied)} of the others ({some(tied, 4)})." if tied else ", and beats the rest."
@@ -101,20 +100,20 @@ def comparison_findings(outcome: Outcome) -> Findings:
     return Findings({"comparison": facts}, {"comparison": table})
 
 
-def _entries(outcome: Outcome) -> dict[str, tuple[dict[str, Any], HeldOut]]:
-    """The arms of a single recipe; of several recipes, each as a whole."""
+def _entries(result: StudyResult) -> dict[str, tuple[dict[str, Any], HeldOut]]:
+    """The methods of a single recipe; of several recipes, each as a whole."""
 
     def about(candidate: Candidate) -> dict[str, Any]:
-        return _names(candidate) | {"size": len(outcome.signature(candidate).panel)}
+        return _names(candidate) | {"size": len(result.final.models[candidate].panel)}
 
-    recipes = dict.fromkeys(arm.recipe.name for arm in outcome.study.arms)
+    recipes = dict.fromkeys(method.recipe.name for method in result.study.methods)
     if len(recipes) == 1:
-        chosen = [(arm, arm.choice) for arm in outcome.study.arms]
-        return {key[0].name: (about(key) | _member_scores(outcome, key), outcome.held_out(key)) for key in chosen}
+        chosen = [method.candidate for method in result.study.methods]
+        return {key.method.name: (about(key) | _member_scores(result, key), result.held_out(key)) for key in chosen}
     return {
         name: (
-            about(outcome.final.winner_of(name)),
-            held_out(outcome.design, outcome.outer, [fit.winner_of(name) for fit in outcome.outer]),
+            about(result.final.winner_of(name)),
+            held_out(result.design, result.outer, [fit.models[fit.winner_of(name)] for fit in result.outer]),
         )
         for name in recipes
     }

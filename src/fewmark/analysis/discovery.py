@@ -11,7 +11,7 @@ from fewmark.analysis.baselines import baseline_findings
 from fewmark.analysis.comparison import candidate_findings, comparison_findings, model_file
 from fewmark.analysis.explainers import explain
 from fewmark.analysis.methods_text import methods_facts, validation_scheme
-from fewmark.analysis.missing_markers import dropout_findings
+from fewmark.analysis.missing_markers import missing_marker_findings
 from fewmark.analysis.panel import panel_findings, ranking_findings
 from fewmark.analysis.published_protocol import published_findings
 from fewmark.analysis.scores import score_findings
@@ -23,36 +23,36 @@ from fewmark.model.signature import Signature
 from fewmark.runtime.runner import Runner
 from fewmark.steps.explain.base import Knowledge
 from fewmark.study.design.design import Design
-from fewmark.study.search.candidates import Arm
-from fewmark.study.search.result import Outcome, name_of
+from fewmark.study.search.candidates import Method
+from fewmark.study.search.result import StudyResult
 from fewmark.study.search.study import Study
 
 
 def discovery(
-    runner: Runner, design: Design, arms: Sequence[Arm], knowledge: Knowledge, about: dict[str, Any]
+    runner: Runner, design: Design, methods: Sequence[Method], knowledge: Knowledge, about: dict[str, Any]
 ) -> Results:
-    outcome = Outcome.of(design, Study(runner, design.bench, design.y, arms))
-    found = audit_findings(outcome)
-    crossed = outcome.is_cross_validated
+    result = StudyResult.of(design, Study(runner, design.data, design.y, methods, design.call_rules))
+    found = audit_findings(result)
+    crossed = result.is_cross_validated
     found.add(
-        score_findings(outcome.headline, design.classes, design.families, design.positive, cross_validated=crossed)
+        score_findings(result.headline, design.classes, design.families, design.positive, cross_validated=crossed)
     )
     parts = [
         panel_findings,
         baseline_findings,
-        dropout_findings,
+        missing_marker_findings,
         candidate_findings,
         comparison_findings,
         ranking_findings,
     ]
     for part in [*parts, published_findings] if design.settings.published_protocol else parts:
-        found.add(part(outcome))
-    explained, explainers = explain(outcome, knowledge)
+        found.add(part(result))
+    explained, explainers = explain(result, knowledge)
     found.add(explained)
     _describe_markers(found, knowledge)
-    if not outcome.signature(outcome.final.winner).can_save:
+    if not result.final.model.can_save:
         found.warnings.append("There is no model file: a step is not registered, or holds more than plain arrays.")
-    calibration = outcome.signature(outcome.final.winner).calibration.method
+    calibration = result.final.model.calibration.method
     found.facts["calls"] |= {
         "min_confidence": design.settings.min_confidence,
         "calibration": calibration,
@@ -60,11 +60,11 @@ def discovery(
     }
     summary = about | {
         "data": _data_facts(design),
-        "validation": validation_scheme(outcome),
+        "validation": validation_scheme(result),
         "warnings": found.warnings,
     }
-    summary |= found.facts | methods_facts(outcome, explainers)
-    return Results(summary, found.tables, _models(outcome, found))
+    summary |= found.facts | methods_facts(result, explainers)
+    return Results(summary, found.tables, _models(result, found))
 
 
 def _data_facts(design: Design) -> dict[str, Any]:
@@ -74,7 +74,7 @@ def _data_facts(design: Design) -> dict[str, Any]:
         flow.append({"stage": "kept out as the test set", "samples": design.is_test.sum()})
     return {
         "source": cohort.source,
-        "checksum": design.bench.cohort.checksum,
+        "checksum": design.data.cohort.checksum,
         "n_samples": cohort.shape[0],
         "n_training": training.shape[0],
         "n_features": cohort.shape[1],
@@ -96,23 +96,23 @@ def _describe_markers(found: Findings, knowledge: Knowledge) -> None:
             tables[name] = knowledge.with_genes(tables[name])
 
 
-def _models(outcome: Outcome, found: Findings) -> dict[str, Signature]:
-    design, winner = outcome.design, outcome.final.winner
+def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
+    design, winner = result.design, result.final.winner
     stand_ins: dict[str, list[Any]] = {}
     for row in found.tables["substitutes"].itertuples() if "substitutes" in found.tables else ():
         stand_ins.setdefault(row.feature, []).append([row.substitute, round(float(row.r), 3)])
-    fingerprints = Fingerprints.of(design.training_cohort, outcome.signature(winner).panel)
-    about = {"scheme": validation_scheme(outcome), "n_training": len(design.training_rows)}
+    fingerprints = Fingerprints.of(design.training_cohort, result.final.models[winner].panel)
+    about = {"scheme": validation_scheme(result), "n_training": len(design.training_rows)}
     about["positive"] = None if design.positive is None else design.classes[design.positive]
     models = {}
-    for candidate in outcome.final.picks:
-        signature, held = outcome.signature(candidate), outcome.held_out(candidate)
+    for candidate in result.final.sizes:
+        signature, held = result.final.models[candidate], result.held_out(candidate)
         scores = {name: {"value": value} for name, value in score_all(held.y, held.probabilities).items()}
         models[model_file(candidate)] = replace(
             signature,
             stand_ins={marker: stand_ins[marker] for marker in signature.panel if marker in stand_ins},
             fingerprints=fingerprints,
-            validation=plain(about | {"candidate": name_of(candidate), "held_out": scores}),
+            validation=plain(about | {"candidate": candidate.name, "held_out": scores}),
         )
     chosen = models[model_file(winner)]
     headline = plain({name: found.facts[name] for name in ("held_out", "calls")})

@@ -52,12 +52,14 @@ class Validation:
 
     def predictions(self, signature: Signature) -> tuple[pd.DataFrame, HeldOut]:
         """Every sample's prediction, and those that count."""
-        scores = signature.score(signature.inputs_of(self.cohort))
+        scores = signature.score(signature.inputs_of(self.cohort), sheet=signature.sheet_of(self.cohort))
         table = signature.table(scores, self.cohort.samples.index, self.min_confidence)
         table.insert(1, "fold", "external")
         table.insert(2, "label", np.where(self.y < 0, self.cohort.labels, signature.classes[self.y]))
         counted = ~self.seen & (self.y >= 0)
-        return table, HeldOut(self.y[counted], scores.as_scored(self.y)[counted], self.units[counted], table[counted])
+        probabilities, reasons = scores.as_scored(self.y), signature.calls(scores, self.min_confidence).reasons
+        held = HeldOut(self.y[counted], probabilities[counted], self.units[counted], table[counted], reasons[counted])
+        return table, held
 
 
 def _label_key(label: str) -> str:

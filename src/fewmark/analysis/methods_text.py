@@ -5,17 +5,17 @@ from typing import Any
 
 from fewmark.recipes.recipe import NamedStep, Recipe
 from fewmark.recipes.size_rule import SizeRule
-from fewmark.study.search.result import Outcome
+from fewmark.study.search.result import StudyResult
 from fewmark.version import __version__
 
 _METRIC_NAMES = {"mcc": "MCC", "auc": "AUC", "weighted_f1": "weighted F1", "macro_f1": "macro F1"}
 
 
-def validation_scheme(outcome: Outcome) -> str:
-    design, settings = outcome.design, outcome.design.settings
-    if not outcome.is_cross_validated:
+def validation_scheme(result: StudyResult) -> str:
+    design, settings = result.design, result.design.settings
+    if not result.is_cross_validated:
         return f"a test set of {design.is_test.sum():,} samples, kept out of everything and scored once"
-    folds = f"nested {len(outcome.outer) // settings.repeats}-fold cross-validation"
+    folds = f"nested {len(result.outer) // settings.repeats}-fold cross-validation"
     scheme = f"{folds} on the folds in '{settings.fold_column}'" if settings.fold_column else f"stratified {folds}"
     scheme += f", repeated {settings.repeats} times" if settings.repeats > 1 else ""
     return scheme + (f", with the samples of one '{settings.group}' kept together" if settings.group else "")
@@ -27,8 +27,8 @@ def _listed(phrases: Iterable[str], last: str = "and") -> str:
 
 
 def _phrase(entry: NamedStep) -> str:
-    method = getattr(entry.step, "method", "")
-    text = method.format(**entry.step.get_params()) if method and isinstance(method, str) else str(entry.step)
+    wording = getattr(entry.step, "method", "")
+    text = wording.format(**entry.step.get_params()) if wording and isinstance(wording, str) else str(entry.step)
     citation = getattr(entry.step, "citation", "")
     return f"{text} ({citation})" if citation else text
 
@@ -46,34 +46,34 @@ def _size_sentence(rule: SizeRule, largest: int) -> str:
     return f"The panel size{f', up to {largest:,},' if rule.max != 'all' else ''} was {choice}."
 
 
-def _recipe_sentences(outcome: Outcome, recipe: Recipe) -> list[str]:
-    arm = next(arm for arm in outcome.study.arms if arm.recipe is recipe)
-    fitted = outcome.final_chain((arm, arm.choice)).steps
-    applied = [entry for entry, step in zip(recipe.prepare, fitted, strict=False) if getattr(step, "active_", True)]
+def _recipe_sentences(result: StudyResult, recipe: Recipe) -> list[str]:
+    method = next(method for method in result.study.methods if method.recipe is recipe)
+    fitted = result.final_pipeline(method).steps
+    applied = [entry for entry, step in zip(recipe.prepare, fitted, strict=False) if step is None or step.is_active]
     resampling = f", after {_listed(map(_phrase, recipe.samplers))} on training rows" if recipe.samplers else ""
     return [
         f"The recipe '{recipe.name}'{f' (after {recipe.citation})' if recipe.citation else ''} prepared the values by "
         f"{_listed(map(_phrase, applied), 'then')}.",
         f"Features were ranked by {_listed(map(_phrase, recipe.rankers), 'or')}.",
         f"The classifier was {_listed(map(_phrase, recipe.classifiers), 'or')}{resampling}.",
-        _size_sentence(recipe.sizes, int(arm.grid[-1])),
+        _size_sentence(recipe.sizes, int(method.grid[-1])),
     ]
 
 
-def methods_facts(outcome: Outcome, explained: Iterable[NamedStep]) -> dict[str, Any]:
-    design, signature = outcome.design, outcome.signature(outcome.final.winner)
-    recipes = list({arm.recipe.name: arm.recipe for arm in outcome.study.arms}.values())
+def methods_facts(result: StudyResult, explained: Iterable[NamedStep]) -> dict[str, Any]:
+    design, signature = result.design, result.final.model
+    recipes = list({method.recipe.name: method.recipe for method in result.study.methods}.values())
     samples, features = design.training_cohort.shape
     sentences = [
         f"Markers were sought among {features:,} features ({design.cohort.scale} scale) in {samples:,} samples of "
         f"{len(design.classes)} classes with fewmark {__version__} (seed {design.settings.seed}).",
-        *(sentence for recipe in recipes for sentence in _recipe_sentences(outcome, recipe)),
-        "The choice among these candidates was made on the inner folds." * (len(outcome.study.arms) > 1),
-        f"{len(design.bench.required)} markers were forced into the panel." * bool(len(design.bench.required)),
+        *(sentence for recipe in recipes for sentence in _recipe_sentences(result, recipe)),
+        "The choice among these candidates was made on the inner folds." * (len(result.study.methods) > 1),
+        f"{len(design.data.required)} markers were forced into the panel." * bool(len(design.data.required)),
         f"Probabilities were calibrated on inner held-out scores ({signature.calibration.method}) under equal class "
         f"priors; a sample was declined below a confidence of {signature.min_confidence:g}, when unlike its predicted "
         "class on the panel, or with under half of the markers measured.",
-        f"Performance was estimated by {validation_scheme(outcome)}; every step above saw training rows only.",
+        f"Performance was estimated by {validation_scheme(result)}; every step above saw training rows only.",
         f"The final model, with {len(signature.panel)} markers, was fitted on all {samples:,} training samples.",
     ]
     if explained := list(explained):

@@ -9,10 +9,11 @@ from fewmark.arrays import Array
 from fewmark.data.findings import Findings
 from fewmark.errors import counted, some
 from fewmark.metrics import intervals, metrics
-from fewmark.model.calls import FAMILY_ONLY, MIN_CONFIDENCE, NO_CALL, UNLIKE
+from fewmark.model.calls import MIN_CONFIDENCE, NO_CALL, Reason
 from fewmark.study.search.held_out import HeldOut
 
 _SMALL_CLASS = 10
+_SET_BY_THRESHOLD = {Reason.NONE, Reason.LOW_CONFIDENCE, Reason.FAMILY_ONLY}
 _USUAL_UNLIKE_SHARE = 0.25
 
 
@@ -67,14 +68,14 @@ def call_facts(held: HeldOut, classes: Array, families: Array | None) -> dict[st
         low, high = intervals.proportion_interval(part * independent, whole * independent)
         return {"value": part / whole if whole else None, "low": float(low), "high": float(high)}
 
-    reasons = held.table["reason"].str.replace(r":.*", "", regex=True)
+    reasons = pd.Series([reason.value for reason in held.reasons], dtype=object)
     return {
         "call_rate": share(called.sum(), len(called)),
         "accuracy_among_calls": share(right.sum(), called.sum()),
         "wrong_call_rate": share(called.sum() - right.sum(), len(called)),
         "n_predictions": len(called),
         "n_calls": called.sum(),
-        "n_family_calls": (reasons == FAMILY_ONLY).sum(),
+        "n_family_calls": (reasons == Reason.FAMILY_ONLY.value).sum(),
         "reasons": reasons[~called].value_counts().to_dict(),
         "calibration_error": metrics.calibration_error(held.y, held.probabilities),
     }
@@ -83,9 +84,9 @@ def call_facts(held: HeldOut, classes: Array, families: Array | None) -> dict[st
 def _call_curve(held: HeldOut, classes: Array) -> pd.DataFrame:
     """Class calls at each threshold, with the other reasons to decline still in force."""
     table = held.table
-    eligible = (table["reason"] == "") | table["reason"].str.match(f"low|{FAMILY_ONLY}")
+    eligible = np.array([reason in _SET_BY_THRESHOLD for reason in held.reasons], bool)
     thresholds = np.r_[0, np.arange(30, 100) / 100, 0.995, 0.999]
-    called = eligible.to_numpy() & (table["confidence"].to_numpy() >= thresholds[:, None])
+    called = eligible & (table["confidence"].to_numpy() >= thresholds[:, None])
     right = called & (table["predicted"] == classes[held.y]).to_numpy()
     accuracy = metrics.ratio(right.sum(axis=1), called.sum(axis=1), np.nan)
     return pd.DataFrame({"min_confidence": thresholds, "call_rate": called.mean(axis=1), "accuracy": accuracy})
@@ -101,9 +102,10 @@ def _warnings(facts: dict[str, Any], by_class: pd.DataFrame) -> list[str]:
     warnings, calls, present = [], facts["calls"], by_class[by_class["n"] > 0]
     if len(present) > 1 and facts["held_out"]["balanced_accuracy"]["low"] <= 1 / len(by_class):
         warnings.append("The score cannot be told from guessing. Do not rely on this panel.")
-    if calls["reasons"].get(UNLIKE, 0) > _USUAL_UNLIKE_SHARE * calls["n_predictions"]:
+    unlike_share = calls["reasons"].get(Reason.UNLIKE, 0) / calls["n_predictions"]
+    if unlike_share > _USUAL_UNLIKE_SHARE:
         warnings.append(
-            f"{calls['reasons'][UNLIKE] / calls['n_predictions']:.0%} of the samples are unlike every training class. "
+            f"{unlike_share:.0%} of the samples are unlike every training class. "
             "That suggests another platform or processing; the pair recipes stand such a change better."
         )
     if calls["n_calls"] and calls["accuracy_among_calls"]["high"] < MIN_CONFIDENCE:

@@ -1,75 +1,200 @@
 """The main job."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 from fewmark.api.out_folder import check_out
 from fewmark.api.plan import make_plan
 from fewmark.api.results import Results
 from fewmark.api.run import run
+from fewmark.data.scales import Scale
 from fewmark.errors import FewmarkError
+from fewmark.model.calls import MIN_CONFIDENCE
 from fewmark.recipes.recipe import Recipe
+from fewmark.study.design.settings import Conditions
+
+Options = ParamSpec("Options")
+RecipeSource = str | Path | Recipe
+Ids = str | Path | Iterable[str] | None
 
 
 def discover(
     matrix: Any,
     samples: Any = None,
-    label: str | None = None,
+    label: Any = None,
     out: str | Path | None = None,
     *,
-    recipe: str | Path | Recipe = "default",
-    **options: Any,
+    recipe: RecipeSource | Sequence[RecipeSource] = "default",
+    panel_size: int | None = None,
+    max_panel_size: int | None = None,
+    include: Ids = None,
+    exclude: Ids = None,
+    features: Ids = None,
+    min_confidence: float = MIN_CONFIDENCE,
+    where: Conditions = None,
+    group: str | None = None,
+    positive: str | None = None,
+    family: str | None = None,
+    min_class_size: int | None = None,
+    folds: int | None = None,
+    fold_column: str | None = None,
+    repeats: int = 1,
+    test: Conditions = None,
+    batch: str | None = None,
+    permutations: int = 0,
+    published_protocol: bool = False,
+    annotation: Any = None,
+    gene_sets: Any = None,
+    targets: Any = None,
+    scale: Scale | None = None,
+    id_column: str | None = None,
+    samples_in_rows: bool | None = None,
+    max_detection_p: float | None = None,
+    quantity: str | None = None,
+    keep_control_probes: bool = False,
+    keep_sex_probes: bool = False,
+    cache: bool = True,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: bool = False,
 ) -> Results:
     """Find a small panel that tells the classes apart, and score the whole procedure on held-out samples.
 
     Parameters
     ----------
-    matrix : a file, several files of one cohort, a data frame or a `Cohort`.
-    samples, label : the sample sheet (a file or data frame), and its column that holds the classes. With an
-        array or data frame of samples in rows, `discover(X, y)` takes a vector of labels instead.
-    out : a new or empty folder for the report, tables and models. With it, a stopped run resumes.
-    recipe : a built-in recipe's name, a TOML file or a `Recipe`.
-    options : those of `fewmark discover --help`, with underscores (`panel_size=10`, `group="patient"`,
-        `where={"site": "A"}`, `jobs=4`). `scheduler` may also be a Dask client, and `progress=True` shows bars.
+    matrix : path, list of paths, DataFrame, ndarray or Cohort
+        The values. Several files of one cohort are joined.
+    samples : path or DataFrame, optional
+        The sample sheet. As in scikit-learn, ``discover(X, y)`` takes a vector of labels here instead.
+    label : str, optional
+        The sheet's column that holds the classes.
+    out : str or Path, optional
+        A new or empty folder for the report, tables and models. With it, a stopped run resumes.
+    recipe : str, Path or Recipe, default "default"
+        A built-in recipe's name, a TOML file or a `Recipe`. Only `compare` takes several.
+    panel_size : int, optional
+        Use exactly this many markers. By default the size is chosen on inner folds.
+    max_panel_size : int, optional
+        Use at most this many markers.
+    include, exclude : path or list of str, optional
+        Features to force into the panel, and to keep out of it.
+    features : path or list of str, optional
+        Choose among these features only.
+    min_confidence : float, default 0.9
+        The probability that a call needs.
+    where : str, list of str or mapping, optional
+        Use only the samples that meet these conditions, such as ``"site=A,B"`` or ``{"site": ["A", "B"]}``.
+    group : str, optional
+        The column in which one patient's samples share a value. They stay in one fold.
+    positive : str, optional
+        Of two classes, the one to detect.
+    family : str, optional
+        The column with each class's family, which is called when its subtypes are too close.
+    min_class_size : int, optional
+        Drop the classes with fewer samples.
+    folds : int, optional
+        The number of outer folds; five by default.
+    fold_column : str, optional
+        The column that holds your own folds.
+    repeats : int, default 1
+        Repeat the cross-validation with new folds.
+    test : str, list of str or mapping, optional
+        Keep the samples that meet these conditions out of everything, and score them once.
+    batch : str, optional
+        The column to audit for confounding, also by leaving whole batches out.
+    permutations : int, default 0
+        Run the whole procedure again on this many shuffles of the labels.
+    published_protocol : bool, default False
+        Add the papers' optimistic scores, for contrast.
+    annotation : path, optional
+        A table of probes and their genes.
+    gene_sets : path or list of paths, optional
+        Gene sets to test the panel against.
+    targets : path, optional
+        A table of miRNAs and their targets.
+    scale, id_column, samples_in_rows, max_detection_p, quantity, keep_control_probes, keep_sex_probes, cache
+        How the files are read; see `read_cohort`.
+    seed : int, default 0
+        The same seed gives the same result at any number of workers.
+    jobs : int, optional
+        The number of threads; every usable core by default.
+    scheduler : str or distributed.Client, optional
+        Run on this Dask scheduler.
+    progress : bool, default False
+        Show progress bars.
+
+    Returns
+    -------
+    Results
+        The summary, the tables and the model.
+
+    Examples
+    --------
+    >>> import fewmark
+    >>> results = fewmark.discover(fewmark.simulate(60, 200, 2), panel_size=3)
+    >>> len(results.panel), len(results.held_out)
+    (3, 60)
     """
+    arguments = dict(locals())
     if isinstance(recipe, list | tuple):
         raise FewmarkError("discover takes one recipe. To try several, use compare.")
-    return _study("discover", matrix, samples, label, out, [recipe], options)
+    return _study("discover", [recipe], arguments)
 
 
-def compare(
-    matrix: Any,
-    samples: Any = None,
-    label: str | None = None,
-    out: str | Path | None = None,
-    *,
-    recipe: str | Path | Recipe | Sequence[str | Path | Recipe],
-    **options: Any,
-) -> Results:
-    """Several recipes, or one recipe's rankers × classifiers, on the same folds. Arguments are `discover`'s.
+def _with_parameters_of(
+    function: Callable[Options, Results],
+) -> Callable[[Callable[..., Results]], Callable[Options, Results]]:
+    """Give another function the same signature, for `help()` and for type checkers."""
 
-    The table `comparison` has each method's score and its paired difference from the highest. The headline
-    score and the model are those of picking the best method inside the folds.
+    def decorate(other: Any) -> Callable[Options, Results]:
+        other.__signature__ = inspect.signature(function)
+        return other
+
+    return decorate
+
+
+@_with_parameters_of(discover)
+def compare(*positional: Any, **named: Any) -> Results:
+    """Compare several recipes, or one recipe's rankers × classifiers, on the same folds.
+
+    Parameters
+    ----------
+    recipe : str, Path, Recipe or list of these
+        What to compare. All other parameters are those of `discover`.
+
+    Returns
+    -------
+    Results
+        The table `comparison` has each method's score and its paired difference from the highest. The headline
+        score and the model are those of picking the best method inside the folds.
+
+    Examples
+    --------
+    >>> import fewmark
+    >>> recipe = fewmark.Recipe.of(rankers=["welch", "random"], classifiers=["logistic"])
+    >>> results = fewmark.compare(fewmark.simulate(60, 200, 2), recipe=recipe, panel_size=3)
+    >>> sorted(results.comparison["method"])
+    ['random-logistic', 'welch-logistic']
     """
-    recipes = [Recipe.load(one) for one in ([recipe] if isinstance(recipe, str | Path | Recipe) else recipe)]
-    if sum(len(one.rankers) * len(one.classifiers) for one in recipes) < 2:
+    given = inspect.signature(discover).bind(*positional, **named)
+    given.apply_defaults()
+    sources = given.arguments["recipe"]
+    recipes = [Recipe.load(source) for source in ([sources] if isinstance(sources, RecipeSource) else sources)]
+    if sum(len(recipe.rankers) * len(recipe.classifiers) for recipe in recipes) < 2:
         raise FewmarkError(
             "There is nothing to compare. Give --recipe twice, or one with several rankers or classifiers."
         )
-    return _study("compare", matrix, samples, label, out, recipes, options)
+    return _study("compare", recipes, dict(given.arguments))
 
 
-def _study(
-    kind: str,
-    matrix: Any,
-    samples: Any,
-    label: str | None,
-    out: str | Path | None,
-    recipes: list[Any],
-    options: dict[str, Any],
-) -> Results:
+def _study(kind: str, recipes: list[Any], arguments: dict[str, Any]) -> Results:
+    """`arguments` are all those of `discover`, by name."""
+    matrix, samples, label, out = (arguments.pop(name) for name in ("matrix", "samples", "label", "out"))
+    scheduler, progress = arguments.pop("scheduler"), arguments.pop("progress")
+    del arguments["recipe"]
     check_out(out)
-    scheduler, progress = options.pop("scheduler", None), options.pop("progress", False)
-    plan = make_plan(kind, matrix, samples, label, recipes, options)
-    return run(plan.carry_out, plan.identity, out, jobs=options.get("jobs"), scheduler=scheduler, progress=progress)
+    plan = make_plan(kind, matrix, samples, label, recipes, arguments)
+    return run(plan.carry_out, plan.identity, out, jobs=arguments["jobs"], scheduler=scheduler, progress=progress)

@@ -10,16 +10,17 @@ from sklearn.utils.validation import check_is_fitted
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.scales import Scale
-from fewmark.model.calls import MIN_CONFIDENCE, Scores
-from fewmark.model.signature import Signature
+from fewmark.errors import FewmarkError
+from fewmark.model.calls import MIN_CONFIDENCE, CallRules, Scores
 from fewmark.recipes.recipe import Recipe
 from fewmark.runtime.runner import open_runner
 from fewmark.runtime.threads import thread_count
 from fewmark.steps.base import Classifier
+from fewmark.study.design.data import StudyData
 from fewmark.study.design.repeats import linked_groups
 from fewmark.study.design.settings import Settings
-from fewmark.study.design.splits import Bench, Splitter
-from fewmark.study.search.candidates import arms_of
+from fewmark.study.design.splits import Splitter
+from fewmark.study.search.candidates import methods_of
 from fewmark.study.search.study import Study
 
 
@@ -28,10 +29,37 @@ class PanelClassifier(Classifier):
 
     It gives no held-out score: use `discover`, or scikit-learn's cross-validation around it.
 
+    Parameters
+    ----------
+    panel_size : int, optional
+        Use exactly this many markers.
+    max_panel_size : int, optional
+        Use at most this many markers.
+    recipe : str, Path or Recipe, default "default"
+        A built-in recipe's name, a TOML file or a `Recipe`.
+    scale : {"beta", "log", "linear", "counts"}, optional
+        The values' scale; judged from them by default.
+    min_confidence : float, default 0.9
+        The probability that a call of `predict_calls` needs.
+    n_jobs : int, optional
+        The number of threads; one by default, and -1 for every core.
+    random_state : int, RandomState or None, default 0
+        The seed of the inner folds and of the steps.
+
     Attributes
     ----------
-    panel_ : the markers' names, best first (`x0`, `x1` and so on for an array).
-    signature_ : the model, which `signature_.save(path)` writes.
+    panel_ : list of str
+        The markers' names, best first (`x0`, `x1` and so on for an array).
+    signature_ : Signature
+        The model, which ``signature_.save(path)`` writes.
+
+    Examples
+    --------
+    >>> import fewmark
+    >>> cohort = fewmark.simulate(60, 200, 2)
+    >>> classifier = fewmark.PanelClassifier(panel_size=3).fit(cohort.to_frame(), cohort.labels)
+    >>> len(classifier.panel_), classifier.predict_proba(cohort.to_frame()).shape
+    (3, (60, 2))
     """
 
     accepts_missing = True
@@ -59,20 +87,36 @@ class PanelClassifier(Classifier):
         Settings(self.panel_size, self.max_panel_size, min_confidence=self.min_confidence)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> "PanelClassifier":
-        """Rows with the same value in `groups` stay in one inner fold."""
+        """Choose the panel, and fit and calibrate its classifier.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training values.
+        y : array-like of shape (n_samples,)
+            Each sample's class.
+        groups : array-like of shape (n_samples,), optional
+            Rows with the same value here stay in one inner fold.
+
+        Returns
+        -------
+        self
+        """
         X, codes = self._training_data(X, y)
         recipe = Recipe.load(self.recipe).with_sizes(self.panel_size, self.max_panel_size)
         names = getattr(self, "feature_names_in_", None)
         features = pd.Index([f"x{column}" for column in range(X.shape[1])] if names is None else names)
         cohort = Cohort.of(X, features, pd.DataFrame(index=np.arange(len(X)).astype(str)), scale=self.scale)
-        bench = Bench.of(cohort, len(self.classes_))
+        if recipe.sheet_columns:
+            raise FewmarkError(f"The recipe '{recipe.name}' reads a sample sheet, which X lacks. Use discover.")
+        data = StudyData.of(cohort, len(self.classes_))
         groups = linked_groups(len(X), None if groups is None else pd.Series(np.asarray(groups)))
-        splitter = Splitter(bench, codes, groups, int(self._rng().integers(2**31)))
-        nest = splitter.nest(np.arange(len(X)), np.empty(0, np.intp))
+        splitter = Splitter(data, codes, groups, int(self._rng().integers(2**31)))
+        split = splitter.nested(np.arange(len(X)), np.empty(0, np.intp))
+        rules = CallRules(self.classes_.astype(str).astype(object), min_confidence=self.min_confidence)
         with open_runner(thread_count(self.n_jobs)) as runner:
-            (fit,) = Study(runner, bench, codes, arms_of([recipe], bench)).run([nest])
-        parts, classes = fit.fits[fit.winner], self.classes_.astype(str).astype(object)
-        self.signature_ = Signature(parts.panel.model, parts.calibration, classes, min_confidence=self.min_confidence)
+            (fit,) = Study(runner, data, codes, methods_of([recipe], data), rules).run([split])
+        self.signature_ = fit.model
         self.panel_ = self.signature_.panel
         self.input_columns_ = features.get_indexer(self.signature_.model.inputs)
         return self
@@ -84,13 +128,13 @@ class PanelClassifier(Classifier):
         return self._scores(X).probabilities
 
     def predict_calls(self, X: Any) -> pd.DataFrame:
-        """The table of `fewmark predict`: each sample's call, or the reason for none."""
+        """Return the table of `fewmark.predict` for the rows of `X`: each one's call, or the reason for none."""
         check_is_fitted(self)
         samples = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(X))
         return self.signature_.table(self._scores(self._validated(X, reset=False)), samples)
 
     def get_support(self, indices: bool = False) -> Array:
-        """The panel, as a mask over the input features or as their indices."""
+        """Return the panel as a mask over the input features or, with `indices`, as their positions."""
         check_is_fitted(self)
         columns: Indices = np.sort(self.input_columns_[self.signature_.model.marker_columns])
         return columns if indices else np.isin(np.arange(self.n_features_in_), columns)

@@ -15,16 +15,16 @@ from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_ids,
 from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.io.sheets.labels import tidy_labels
 from fewmark.data.results import Results
-from fewmark.errors import FewmarkError, some, suggest
+from fewmark.errors import FewmarkError, some
 from fewmark.recipes.recipe import Recipe
-from fewmark.runtime.keys import content_key
+from fewmark.runtime.keys import text_checksum
 from fewmark.runtime.runner import Runner
 from fewmark.runtime.threads import thread_count
 from fewmark.steps.explain.base import Knowledge
 from fewmark.study.design.design import Design, lay_out
 from fewmark.study.design.filters import named_columns
 from fewmark.study.design.settings import Settings
-from fewmark.study.search.candidates import Arm, arms_of
+from fewmark.study.search.candidates import Method, methods_of
 from fewmark.study.search.time_estimate import forecast
 
 log = logging.getLogger("fewmark")
@@ -41,27 +41,42 @@ class Plan:
     """`identity` is all that decides the results."""
 
     design: Design
-    arms: list[Arm]
+    methods: list[Method]
     knowledge: Knowledge
     about: dict[str, Any]
     identity: Any
 
     def carry_out(self, runner: Runner) -> Results:
-        return discovery(runner, self.design, self.arms, self.knowledge, self.about)
+        return discovery(runner, self.design, self.methods, self.knowledge, self.about)
 
 
 def _with_label_vector(matrix: Any, samples: Any, label: Any) -> tuple[Any, Any, Any]:
     """`(X, y)` as in scikit-learn, as a data frame, its sheet and the label's name."""
-    if isinstance(matrix, np.ndarray):
+    has_ids = not isinstance(matrix, np.ndarray)
+    if not has_ids:
         matrix = pd.DataFrame(matrix).add_prefix("x")
     y = samples if label is None else label
     if not isinstance(matrix, pd.DataFrame) or not isinstance(y, pd.Series | np.ndarray | list | pd.Index):
         return matrix, samples, label
-    if not (isinstance(y, pd.Series) and y.index.isin(matrix.index).any()):  # with no ids in common, by position
+    if not (has_ids and isinstance(y, pd.Series) and _are_matched_by_id(matrix.index, y.index)):
         if np.ndim(y) != 1 or len(y) != len(matrix):
             raise FewmarkError(f"The matrix has {len(matrix):,} rows, but the labels have the shape {np.shape(y)}.")
         y = pd.Series(np.asarray(y), matrix.index)
     return matrix, pd.DataFrame({"sample": y.index, "label": y.to_numpy()}), "label"
+
+
+def _are_matched_by_id(rows: pd.Index, labelled: pd.Index) -> bool:
+    """Whether a Series of labels goes with a data frame by its index, rather than by position."""
+    if rows.equals(labelled) or not labelled.isin(rows).any():
+        return False
+    # Rows that are merely numbered may have lost the order that the labels' index still shows.
+    only_numbered = any(index.equals(pd.RangeIndex(len(index))) for index in (rows, labelled))
+    if only_numbered and len(rows) == len(labelled):
+        raise FewmarkError(
+            "The data frame and the labels have different indices, and one is just row numbers, so it is unclear "
+            "how they go together. Give y.to_numpy() to match them by position, or y.loc[X.index] by index."
+        )
+    return True
 
 
 def cohort_of(matrix: Any, samples: Any, label: str | None, hints: dict[str, Any], **reading: Any) -> Cohort:
@@ -69,7 +84,8 @@ def cohort_of(matrix: Any, samples: Any, label: str | None, hints: dict[str, Any
     matrix, samples, label = _with_label_vector(matrix, samples, label)
     if isinstance(matrix, Cohort):
         cohort = matrix.on_scale(reading.pop("scale", None))
-        if samples is not None or any(value not in (None, False) for value in reading.values()):
+        reading.pop("cache", None)
+        if samples is not None or any(value is not None and value is not False for value in reading.values()):
             raise FewmarkError("A Cohort is already read. Give its sheet and reading options to read_cohort.")
         if label is not None and label != cohort.label:
             labels, notes = tidy_labels(cohort.column(label).fillna("").astype(str))
@@ -86,9 +102,6 @@ def make_plan(
 ) -> Plan:
     """Small files and settings are checked before the matrix is read."""
     options = dict(options)
-    known = (*_SETTINGS, *READING_OPTIONS, "annotation", "gene_sets", "targets", "jobs")
-    if unknown := [name for name in options if name not in known]:
-        raise FewmarkError(f"{kind} has no option '{unknown[0]}'. {suggest(unknown[0], known)}")
     for name in ("include", "exclude"):
         options[name] = None if options.get(name) is None else read_ids(options[name])
     if both := set(options["include"] or ()) & set(options["exclude"] or ()):
@@ -97,7 +110,8 @@ def make_plan(
     loaded = [Recipe.load(recipe).with_sizes(settings.panel_size, settings.max_panel_size) for recipe in recipes]
     knowledge, notes = _read_knowledge(options.get("annotation"), options.get("gene_sets"), options.get("targets"))
     reading = {name: options[name] for name in READING_OPTIONS if name in options}
-    columns = [settings.group, settings.batch, settings.family, settings.fold_column]
+    step_columns = [name for recipe in loaded for name in recipe.sheet_columns]
+    columns = [settings.group, settings.batch, settings.family, settings.fold_column, *step_columns]
     hints = {
         "annotation": knowledge.annotation,
         "sheet_columns": columns + named_columns(settings.where, settings.test),
@@ -109,18 +123,18 @@ def make_plan(
             f"--features leaves {cohort.shape[1]} features of {cohort.source}, too few to give a library size. To test "
             "a panel on counts, use --include with --panel-size; for values that need no total, --scale linear."
         )
-    design = lay_out(cohort, settings)
-    arms = arms_of(loaded, design.bench)
+    design = lay_out(cohort, settings, step_columns)
+    methods = methods_of(loaded, design.data)
     later = [*design.cohort.notes[len(cohort.notes) :], *_design_notes(design)]
-    _say([*later, *forecast(design, arms, thread_count(options.get("jobs") or -1))])
+    _say([*later, *forecast(design, methods, thread_count(options.get("jobs") or -1))])
     about = {
         "kind": kind,
         "recipes": [
             {"name": recipe.name, "description": recipe.description, "steps": recipe.listing()} for recipe in loaded
         ],
         "settings": vars(settings) | {name: some(ids, 50) for name in ("include", "exclude") if (ids := options[name])},
-        "checksums": {"matrix": design.bench.cohort.checksum, "sheet": content_key(design.cohort.samples.to_csv())}
-        | {name: content_key(text) for name, text in knowledge.as_text().items()},
+        "checksums": {"matrix": design.data.cohort.checksum, "sheet": text_checksum(design.cohort.samples.to_csv())}
+        | {name: text_checksum(text) for name, text in knowledge.as_text().items()},
         "notes": [*notes, *cohort.notes, *later],
     }
     identity = (
@@ -132,9 +146,9 @@ def make_plan(
         design.y,
         design.classes,
         cohort.label,
-        [arm.key for arm in arms],
+        [method.key for method in methods],
     )
-    return Plan(design, arms, knowledge, about, identity)
+    return Plan(design, methods, knowledge, about, identity)
 
 
 def _say(notes: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 """Using a saved model."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -7,26 +8,81 @@ import pandas as pd
 
 from fewmark.api.results import Results
 from fewmark.data.results import MODEL, write_table
+from fewmark.data.scales import Scale
 from fewmark.errors import FewmarkError
 from fewmark.model.signature import Signature
 from fewmark.runtime.atomic import replacing
 
 
 def load(path: str | Path) -> Signature:
-    """A model file, or the chosen model of a result folder. Loading runs no code from the file."""
+    """Read a saved model. This runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or Path
+        A model file, or a result folder for its chosen model. Files of every earlier release open.
+
+    Returns
+    -------
+    Signature
+    """
     return Signature.load(Path(path) / MODEL if Path(path).is_dir() else path)
 
 
 def predict(
-    model: str | Path | Signature | Results, matrix: Any, out: str | Path | None = None, **options: Any
+    model: str | Path | Signature | Results,
+    matrix: Any,
+    out: str | Path | None = None,
+    *,
+    samples: Any = None,
+    priors: Mapping[str, float] | str | None = None,
+    min_confidence: float | None = None,
+    scale: Scale | None = None,
+    **reading: Any,
 ) -> pd.DataFrame:
-    """`Signature.predict`, written to a new file if `out` is given: CSV if its name ends so, otherwise TSV."""
+    """Classify new samples with a saved model, or decline to.
+
+    Parameters
+    ----------
+    model : str, Path, Signature or Results
+        A model, its file, or the results or result folder that hold it.
+    matrix : path, list of paths, DataFrame, ndarray or Cohort
+        The new samples' values. Features are matched by id.
+    out : str or Path, optional
+        A new file for the predictions: CSV if its name ends so, and otherwise TSV.
+    samples : path or DataFrame, optional
+        The sample sheet, for a model that needs one of its columns.
+    priors : mapping or str, optional
+        Each class's expected share, such as ``{"tumour": 0.01}``. By default all are equally likely.
+    min_confidence : float, optional
+        The probability that a call needs. By default, the model's own.
+    scale : {"beta", "log", "linear", "counts"}, optional
+        The values' scale, if it cannot be judged from them.
+    **reading
+        Further options of `read_cohort`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each sample, with its call or the reason for none, and each class's probability.
+
+    Examples
+    --------
+    >>> import fewmark
+    >>> cohort = fewmark.simulate(80, 200, 2)
+    >>> results = fewmark.discover(cohort, panel_size=3, where="batch=batch1,batch2,batch3")
+    >>> calls = fewmark.predict(results, cohort.to_frame().tail(2))
+    >>> len(calls), "confidence" in calls
+    (2, True)
+    """
     if out is not None and Path(out).exists():
         raise FewmarkError(f"{out} already exists. Give --out the name of a new file.")
     if out is not None and Path(out).suffix.lower() in (".gz", ".zip", ".xls", ".xlsx", ".parquet"):
         raise FewmarkError(f"{out} would hold plain text, despite its name. Give --out a name ending in .tsv or .csv.")
     signature = load(model) if isinstance(model, str | Path) else model.model if isinstance(model, Results) else model
-    table = signature.predict(matrix, **options)
+    table = signature.predict(
+        matrix, samples=samples, priors=priors, min_confidence=min_confidence, scale=scale, **reading
+    )
     if out is not None:
         try:
             Path(out).parent.mkdir(parents=True, exist_ok=True)

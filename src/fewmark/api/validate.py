@@ -15,7 +15,7 @@ from fewmark.api.run import run
 from fewmark.data import results as saved
 from fewmark.data.scales import Scale
 from fewmark.model.signature import Signature
-from fewmark.runtime.keys import content_key
+from fewmark.runtime.keys import text_checksum
 from fewmark.study.design.filters import named_columns
 from fewmark.study.design.filters import where as select
 from fewmark.study.design.settings import Conditions
@@ -46,7 +46,7 @@ def validate(
     check_out(out)
     signature, others = _models(model)
     known = {name for one in (signature, *others.values()) for name in one.model.inputs}
-    hints = {"known_features": known, "sheet_columns": [group, *named_columns(where)]}
+    hints = {"known_features": known, "sheet_columns": [group, *named_columns(where), *signature.model.sheet_columns]}
     read = cohort_of(matrix, samples, label, hints, scale=scale, **reading)
     cohort = select(read, where)
     for note in cohort.notes:
@@ -58,7 +58,7 @@ def validate(
     summary = {
         "kind": "validate",
         "settings": {"where": where, "group": group, "positive": positive, "min_confidence": min_confidence},
-        "checksums": {"matrix": cohort.checksum, "sheet": content_key(cohort.samples.to_csv())},
+        "checksums": {"matrix": cohort.checksum, "sheet": text_checksum(cohort.samples.to_csv())},
         "notes": cohort.notes,
         "data": {
             "source": cohort.source,

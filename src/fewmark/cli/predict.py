@@ -17,6 +17,9 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model file, or a result folder.")],
     matrix: shared.Matrices,
     out: Annotated[Path, Option(metavar="FILE.tsv", help="A new file for the predictions.")],
+    samples: Annotated[
+        Path | None, Option(metavar="SHEET", help="The sample sheet, for a model that needs one of its columns.")
+    ] = None,
     priors: Annotated[
         list[str] | None, Option(metavar="CLASS=SHARE,...", help="How common each class is. Default: all equally.")
     ] = None,

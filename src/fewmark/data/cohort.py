@@ -1,6 +1,7 @@
 """A matrix with its sample sheet."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -177,6 +178,10 @@ class Cohort:
             return self.samples[name if name in self.samples else alike[0]]
         advice = suggest(name, self.samples.columns) if len(self.samples.columns) else "Give one with --samples."
         raise FewmarkError(f"The sample sheet of {self.source} has no column '{name}'. {advice}")
+
+    def sheet(self, columns: Iterable[str]) -> pd.DataFrame:
+        """The sheet with just these `columns`, each under the name that it was asked for by."""
+        return pd.DataFrame({name: self.column(name) for name in columns}, self.samples.index)
 
     def view(self, rows: Indices | None = None) -> View:
         """Give access to the values a block of features at a time, without copying them all.

@@ -5,31 +5,95 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from fewmark.arrays import Floats, Indices
+from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.scales import Scale, guess_scale
 
 _BLOCK_VALUES = 1 << 18  # a block stays in the processor's cache while it is worked on
 
 
 @dataclass(frozen=True, eq=False)
-class View:
-    """Samples × features, computed on demand.
+class FeatureInfo:
+    """What is known about some columns of a `View`.
 
-    `read` takes column indices and returns a new float32 array in which each column is contiguous.
-    `required` lists the columns that the user forces into the panel.
-    `sources`, which the study sets for a classifier, has a row for each column: the markers behind it.
+    Attributes
+    ----------
+    names : ndarray of str
+        A marker's id, or the name of a derived feature such as ``"A < B"``.
+    scales : ndarray of str
+        The scale of each column's values.
+    sources : ndarray of int, shape (n_columns, n_sources)
+        The matrix's features behind each column: two for a pair. A column from the sample sheet has negative ones.
+    """
+
+    names: Array
+    scales: Array
+    sources: Indices
+
+    @property
+    def is_marker(self) -> Array:
+        """Which columns come from the matrix, and so count toward the size of a panel."""
+        return self.sources.max(axis=1) >= 0
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Samples × features, computed on demand. This is what a step receives.
+
+    ``np.asarray(view)`` gives all the values at once, and `blocks` a few columns at a time.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        The numbers of samples and features.
+    read : callable
+        Takes column indices, and returns a new float32 array in which each column is contiguous.
+    scale : {"beta", "log", "linear", "counts"}
+        The scale of the markers' values.
+    required : ndarray of int
+        The columns that must be in every panel.
+    sheet : DataFrame or None
+        A row for each sample, with the sheet's columns that the step declared. They hold text, and None or NaN
+        where blank. The label is never among them.
+    describer : callable or None
+        Answers `describe`. The study sets it.
+
+    Examples
+    --------
+    >>> import numpy as np, fewmark
+    >>> view = fewmark.View.of(np.array([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]), scale="log")
+    >>> doubled = view.select(np.array([2, 0])).map(lambda block, columns: 2 * block)
+    >>> np.asarray(doubled).tolist()
+    [[6.0, 2.0], [12.0, 8.0]]
+    >>> doubled.describe().names.tolist()
+    ['x2', 'x0']
     """
 
     shape: tuple[int, int]
     read: Callable[[Indices], Floats]
     scale: Scale
     required: Indices = field(default_factory=lambda: np.empty(0, np.intp))
-    sources: Indices | None = None
+    sheet: pd.DataFrame | None = None
+    describer: Callable[[Indices], FeatureInfo] | None = None
 
     @classmethod
     def of(cls, values: Floats, rows: Indices | None = None, scale: Scale | None = None) -> "View":
-        """Some rows of a samples × features array."""
+        """Make a view of an array.
+
+        Parameters
+        ----------
+        values : ndarray of shape (n_samples, n_features)
+            The array, which is not copied.
+        rows : ndarray of int, optional
+            The rows to show; all of them by default.
+        scale : str, optional
+            Judged from the values by default.
+
+        Returns
+        -------
+        View
+        """
         by_feature = values.T
 
         def read(columns: Indices) -> Floats:
@@ -45,31 +109,71 @@ class View:
         return cls(shape, read, scale or guess_scale(values))
 
     def take(self, columns: Indices) -> Floats:
-        """A copy of these columns."""
+        """Return a copy of the values in these `columns`."""
         return self.read(np.asarray(columns, np.intp))
 
     def spans(self) -> list[slice]:
-        """Column ranges of a size that is quick to work on."""
+        """Return ranges of columns, each of a size that is quick to work on."""
         samples, features = self.shape
         width = max(1, _BLOCK_VALUES // max(1, samples))
         return [slice(start, min(start + width, features)) for start in range(0, features, width)]
 
     def block(self, span: slice) -> Floats:
-        """A copy of a range of columns."""
+        """Return a copy of the values in the columns of `span`."""
         return self.read(np.arange(span.start, span.stop))
 
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
-        """Every column, one range at a time."""
+        """Yield each range of columns with its values."""
         return ((span, self.block(span)) for span in self.spans())
 
+    def describe(self, columns: Indices | None = None) -> FeatureInfo:
+        """Return the names, scales and sources of these `columns`, or of all."""
+        wanted = np.arange(self.shape[1]) if columns is None else np.asarray(columns, np.intp)
+        if self.describer is not None:
+            return self.describer(wanted)
+        names = np.array([f"x{column}" for column in wanted], object)
+        return FeatureInfo(names, np.full(len(wanted), self.scale, object), wanted[:, None])
+
     def select(self, columns: Indices) -> "View":
-        """These columns, in this order, still unread."""
+        """Return a view of these `columns`, in this order. Nothing is read yet."""
         required = np.flatnonzero(np.isin(columns, self.required)) if self.required.size else self.required
-        return View((self.shape[0], len(columns)), lambda wanted: self.read(columns[wanted]), self.scale, required)
+        return View(
+            shape=(self.shape[0], len(columns)),
+            read=lambda wanted: self.read(columns[wanted]),
+            scale=self.scale,
+            required=required,
+            sheet=self.sheet,
+            describer=lambda wanted: self.describe(columns[wanted]),
+        )
 
     def map(self, change: Callable[[Floats, Indices], Floats], scale: Scale | None = None) -> "View":
-        """The same columns after `change(block, columns)`, which may overwrite its block."""
+        """Return a view of the same columns with other values.
+
+        Parameters
+        ----------
+        change : callable
+            Takes a block of values, which it may overwrite, and the indices of its columns; returns the new block.
+        scale : str, optional
+            The scale of the new values, if it differs.
+
+        Returns
+        -------
+        View
+        """
         return replace(self, read=lambda wanted: change(self.read(wanted), wanted), scale=scale or self.scale)
+
+    def beside(self, values: Floats) -> "View":
+        """Return a view with the columns of `values` added on the right. They are required in every panel."""
+        n_samples, width = self.shape
+
+        def read(wanted: Indices) -> Floats:
+            block, is_added = np.empty((n_samples, len(wanted)), np.float32, order="F"), wanted >= width
+            block[:, ~is_added] = self.read(wanted[~is_added])
+            block[:, is_added] = values[:, wanted[is_added] - width]
+            return block
+
+        required = np.r_[self.required, width + np.arange(values.shape[1])]
+        return View((n_samples, width + values.shape[1]), read, self.scale, required, self.sheet)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Floats:
         whole = np.empty(self.shape, dtype or np.float32, order="F")

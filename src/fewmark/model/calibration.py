@@ -6,7 +6,6 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.kernels.linear.softmax import balanced_weights, fit_softmax, softmax
-from fewmark.runtime.storage import storable
 
 LARGE_COHORT = 500
 #: The share of correctly classified held-out samples that lie within the distance limit.
@@ -16,7 +15,6 @@ _RIDGE = 30.0
 _SAMPLES_OF_PRIOR = 10
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """softmax(log(p + floor) · weights + bias). A sample beyond its class's `limits` is unlike the class."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 import pandas as pd
@@ -10,22 +11,78 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.model.panel import PanelModel
+from fewmark.steps.frozen.predictors import LinearPredictor
 
 MIN_CONFIDENCE = 0.9
 NO_CALL = "no call"
-LOW_CONFIDENCE = "low confidence"
-UNLIKE = "unlike every training class"
-TOO_FEW = "too few markers measured"
-NO_MARKERS = "no marker was found in training"
-FAMILY_ONLY = "family only"
-_MEASURED_SHARE = 0.5
 _EVIDENCE_MARKERS = 3
 _PRIOR = re.compile(r"(.+?)=([^,=]+)(?:,|$)")  # a class's name may hold commas
 
 
+class Reason(StrEnum):
+    """Why a sample got no call, or only its family's. The value is the reason's name in results."""
+
+    NONE = ""
+    LOW_CONFIDENCE = "low confidence"
+    FAMILY_ONLY = "family only"
+    UNLIKE = "unlike every training class"
+    TOO_FEW = "too few markers measured"
+    NO_MARKERS = "no marker was found in training"
+
+    @property
+    def wording(self) -> str:
+        """The reason as a table of predictions gives it."""
+        return f"{self}: {_EXPLANATIONS[self]}" if self in _EXPLANATIONS else self.value
+
+
+_EXPLANATIONS = {
+    Reason.FAMILY_ONLY: "too close between subtypes",
+    Reason.UNLIKE: "another type of sample, or another platform",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class CallRules:
+    """What a model can call, and when. All of this is saved with the model.
+
+    Attributes
+    ----------
+    classes : the class names.
+    families : each class's family, if the sheet gave them.
+    min_confidence : the probability that a call needs.
+    min_marker_share : the share of the markers that must be measured.
+    min_profile_share : for a model that needs a library size, the share of the usual inputs that must be measured.
+    """
+
+    classes: Array
+    families: Array | None = None
+    min_confidence: float = MIN_CONFIDENCE
+    min_marker_share: float = 0.5
+    min_profile_share: float = 0.8
+
+    def __post_init__(self) -> None:
+        check_confidence(self.min_confidence)
+
+
+@dataclass(frozen=True)
+class Calls:
+    """For each sample, the class or family that is `named` (or "no call"), and its `Reason`."""
+
+    named: Array
+    reasons: Array
+
+
 @dataclass(frozen=True)
 class Scores:
-    """`probabilities` are calibrated and `raw` are the classifier's own. A `distance` over 1 is past the limit."""
+    """A model's numbers for some samples.
+
+    Attributes
+    ----------
+    probabilities, raw : samples × classes, calibrated and as the classifier gave them.
+    features : the classifier's input.
+    distance : from the likeliest class; over 1 is past the limit.
+    measured : how many of the `n_markers` each sample has.
+    """
 
     probabilities: Floats
     raw: Floats
@@ -56,32 +113,38 @@ def check_confidence(min_confidence: float) -> None:
         raise FewmarkError(f"--min-confidence must be from 0 to 1, such as 0.9, not {min_confidence}.")
 
 
-def call_table(
-    scores: Scores, classes: Array, families: Array | None, min_confidence: float, scale_free: bool
-) -> pd.DataFrame:
-    check_confidence(min_confidence)
+def make_calls(scores: Scores, rules: CallRules) -> Calls:
+    """Call each sample's likeliest class, or else its family, unless there is a reason not to."""
+    best = scores.probabilities.argmax(axis=1)
+    named = rules.classes[best].astype(object)
+    reasons = np.array([Reason.NONE] * len(best), object)
+
+    def decline(samples: Array, reason: Reason) -> None:
+        named[samples], reasons[samples] = NO_CALL, np.array([reason], object)
+
+    unsure = scores.probabilities.max(axis=1) < rules.min_confidence
+    decline(unsure, Reason.LOW_CONFIDENCE)
+    if rules.families is not None:
+        same_family = rules.families[best][:, None] == rules.families
+        sure_of_family = unsure & ((scores.probabilities * same_family).sum(axis=1) >= rules.min_confidence)
+        decline(sure_of_family, Reason.FAMILY_ONLY)
+        named[sure_of_family] = rules.families[best][sure_of_family]
+    # A later reason replaces an earlier one.
+    decline(scores.distance > 1, Reason.UNLIKE)
+    decline(scores.measured < rules.min_marker_share * scores.n_markers, Reason.TOO_FEW)
+    decline(np.full(len(best), scores.n_markers == 0), Reason.NO_MARKERS)
+    return Calls(named, reasons)
+
+
+def call_table(scores: Scores, calls: Calls, classes: Array) -> pd.DataFrame:
+    """The columns of a prediction, but for the sample and the evidence."""
     best, second = scores.top_two
-    confidence = scores.probabilities.max(axis=1)
-    unsure = confidence < min_confidence
-    call = np.where(unsure, NO_CALL, classes[best])
-    reason = np.where(unsure, LOW_CONFIDENCE, "").astype(object)
-    if families is not None:
-        kin = families[best][:, None] == families
-        settled = unsure & ((scores.probabilities * kin).sum(axis=1) >= min_confidence)
-        call[settled], reason[settled] = families[best][settled], f"{FAMILY_ONLY}: too close between subtypes"
-    advice = "" if scale_free else " (the pair recipes stand a change of platform better)"
-    for declined, why in (  # a later reason replaces an earlier one
-        (scores.distance > 1, f"{UNLIKE}: another type of sample, or another platform{advice}"),
-        (scores.measured < _MEASURED_SHARE * scores.n_markers, TOO_FEW),
-        (np.full(len(best), scores.n_markers == 0), NO_MARKERS),
-    ):
-        call[declined], reason[declined] = NO_CALL, why
     scorable = scores.scorable
     columns = {
         "predicted": np.where(scorable, classes[best], ""),
-        "confidence": np.where(scorable, confidence, np.nan),
-        "call": call,
-        "reason": reason,
+        "confidence": np.where(scorable, scores.probabilities.max(axis=1), np.nan),
+        "call": calls.named,
+        "reason": np.array([reason.wording for reason in calls.reasons], object),
         "runner_up": np.where(scorable, classes[second], ""),
         "distance": np.where(scorable, scores.distance, np.nan),
         "markers_measured": scores.measured.astype(int),
@@ -99,9 +162,8 @@ def evidence(model: PanelModel, scores: Scores) -> list[str]:
     if model.density is None:
         return [""] * len(scores.raw)
     density, (best, second) = model.density, scores.top_two
-    weights = getattr(model.classifier, "class_weights", None)
-    if weights is None or weights.shape != density.means.shape:
-        weights = density.discriminants()
+    is_linear = isinstance(model.classifier, LinearPredictor) and len(model.classifier.classes_) == model.n_classes
+    weights = model.classifier.weights if is_linear else density.discriminants()
     midway = density.centre + density.spread * (density.means[best] + density.means[second]) / 2
     favour = np.nan_to_num((weights[best] - weights[second]) * (scores.features - midway))
     top = np.argsort(-favour, axis=1, kind="stable")[:, :_EVIDENCE_MARKERS]

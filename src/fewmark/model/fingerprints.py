@@ -18,7 +18,6 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
-from fewmark.runtime.storage import storable
 
 _COMPARISONS = 3  # in a bit
 _REACH = 6  # a feature is compared with this many of the next highest median, where the answer is least certain
@@ -71,7 +70,6 @@ def _evidence(changed: Floats, rival: Floats, n_bits: Floats) -> Floats:
     return n_bits * (changed * np.log(changed / rival) + (1 - changed) * np.log((1 - changed) / (1 - rival)))
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Fingerprints:
     """The training samples' fingerprints.

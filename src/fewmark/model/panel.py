@@ -1,108 +1,77 @@
-"""One fitted panel: from markers' values to a classifier's own probabilities."""
+"""One fitted panel: the features that it reads, their preparation, and its classifier."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fewmark.arrays import Array, Floats
+from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.model.density import PanelDensity
 from fewmark.model.scale import TrainingScale
-from fewmark.runtime.storage import storable
-from fewmark.steps.base import Transform
-from fewmark.steps.third_party import class_probabilities
-from fewmark.study.design.splits import Bench
-from fewmark.study.search.learner import Learner, on_all_classes
-from fewmark.study.search.pipeline import Chain
+from fewmark.steps.frozen.base import FrozenTransform, prepare, trace_names
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class PanelModel:
-    """`steps` turn the `inputs` into the features that `classifier` takes. Without markers there is neither.
+    """A model before calibration.
 
     Attributes
     ----------
     markers : the panel's ids, best first.
     inputs : the ids that the model reads: the markers, or a whole profile where it needs a library size.
+    scale : what the training values looked like.
     usual_inputs : how many of the inputs a training sample had values for.
+    steps : turn the inputs into the classifier's features.
+    classifier, density : the predictor, and the classes' distribution on its features. None if no marker was found.
     """
 
     markers: Array
     inputs: Array
     scale: TrainingScale | None
     usual_inputs: int
-    steps: list[Transform]
+    steps: list[FrozenTransform]
     classifier: Any
     density: PanelDensity | None
     n_classes: int
 
+    @classmethod
+    def without_markers(cls, n_classes: int) -> "PanelModel":
+        """The model of a training set in which nothing was found. It gives every class the same probability."""
+        no_ids = np.empty(0, object)
+        return cls(no_ids, no_ids, None, 0, [], None, None, n_classes)
+
     @property
     def needs_profile(self) -> bool:
-        return any(getattr(step, "needs_profile", False) for step in self.steps)
+        """Whether it reads more than its markers."""
+        return any(step.needs_profile for step in self.steps)
 
     @property
     def is_scale_free(self) -> bool:
+        """Whether only the order of a sample's values matters."""
         return bool(self.steps) and self.steps[0].uses_order_only
 
     @property
-    def marker_columns(self) -> Array:
+    def sheet_columns(self) -> list[str]:
+        """The columns of the sample sheet that a prediction needs."""
+        return list(dict.fromkeys(name for step in self.steps for name in step.sheet_columns))
+
+    @cached_property
+    def marker_columns(self) -> Indices:
         """The markers' positions among the inputs."""
         return pd.Index(self.inputs).get_indexer(self.markers)
 
     @property
     def feature_names(self) -> list[str]:
-        names = self.inputs
-        for step in self.steps:
-            names = step.get_feature_names_out(names)
-        return list(names)
+        """The names of the classifier's features, such as ``log2(CPM(A) + 1)``."""
+        width = self.steps[-1].n_features_out if self.steps else len(self.inputs)
+        return list(trace_names(self.steps, self.inputs, np.arange(width), with_scales=True))
 
-    def features(self, inputs: Floats) -> Floats:
-        """The classifier's input, with NaN where a marker is missing."""
+    def features(self, inputs: Floats, sheet: pd.DataFrame | None = None) -> Floats:
+        """The classifier's features, with NaN where a marker is missing. No `sheet` counts as a blank one."""
+        if sheet is None and self.sheet_columns:
+            sheet = pd.DataFrame(None, range(len(inputs)), self.sheet_columns, object)
         view = View.of(inputs, scale=self.scale.name if self.scale else "log")
-        for step in self.steps:
-            view = step.apply(view)
-        return np.asarray(view)
-
-    def probabilities(self, features: Floats) -> Floats:
-        """Uncalibrated, for features without missing values."""
-        if self.classifier is None or not len(features):
-            return np.full((len(features), self.n_classes), 1 / self.n_classes)
-        return on_all_classes(class_probabilities(self.classifier, features), self.classifier.classes_, self.n_classes)
-
-
-@storable
-@dataclass(frozen=True, eq=False)
-class FittedPanel:
-    """A model, and the positions in the ranking of its features."""
-
-    model: PanelModel
-    ranks: Array
-
-
-def fit_panel(bench: Bench, chain: Chain, learner: Learner, size: int, n_jobs: int) -> FittedPanel:
-    """A task: the model at one size."""
-    training, cohort = chain.training, bench.cohort
-    rungs = [] if chain.is_empty else learner.rungs(chain.ranked_sources(), np.array([size]))[0]
-    if not rungs:
-        no_ids = np.empty(0, object)
-        empty = PanelModel(no_ids, no_ids, None, 0, [], None, None, bench.n_classes)
-        return FittedPanel(empty, np.empty(0, np.intp))
-    ranks, ids = rungs[0].ranks, cohort.features.to_numpy(object)
-    X = np.asarray(chain.ranked(bench, training.rows).select(ranks))
-    markers = pd.unique(chain.ranked_sources()[ranks].ravel())
-    raw = cohort.view(training.rows)
-    steps, inputs = chain.freeze(ranks)
-    model = PanelModel(
-        markers=ids[markers],
-        inputs=ids[inputs],
-        scale=TrainingScale.of(raw, raw.take(markers)),
-        usual_inputs=int(np.median(np.isfinite(raw.take(inputs)).sum(axis=1))),
-        steps=steps,
-        classifier=replace(learner, n_jobs=n_jobs).fit_rung(X, training.y, rungs[0]),
-        density=PanelDensity.fit(X, training.y, bench.n_classes),
-        n_classes=bench.n_classes,
-    )
-    return FittedPanel(model, ranks)
+        return prepare(self.steps, replace(view, sheet=sheet))

@@ -11,7 +11,6 @@ from fewmark.data.cohort import Cohort
 from fewmark.data.scales import LARGEST_LOG, Scale
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError, counted
-from fewmark.runtime.storage import storable
 
 _ENOUGH_VALUES = 5  # with fewer, one class's ordinary values can pass for another scale
 _SAMPLED_FEATURES = 500
@@ -25,7 +24,6 @@ def _sampled(view: View) -> Floats:
     return view.take(np.arange(0, view.shape[1], max(1, view.shape[1] // _SAMPLED_FEATURES)))
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class TrainingScale:
     """What the training values looked like, in the data's units.

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,80 +15,154 @@ from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.scales import Scale
 from fewmark.errors import FewmarkError, some
 from fewmark.model.calibration import Calibration
-from fewmark.model.calls import MIN_CONFIDENCE, Scores, call_table, evidence, prior_weights
-from fewmark.model.density import DRAWS
+from fewmark.model.calls import CallRules, Calls, Scores, call_table, evidence, make_calls, prior_weights
 from fewmark.model.fingerprints import Fingerprints
+from fewmark.model.format import file
 from fewmark.model.panel import PanelModel
-from fewmark.runtime import storage
-from fewmark.version import __version__
+from fewmark.model.scoring import score_features
 
 log = logging.getLogger("fewmark")
-MODEL_FORMAT = 1
-_PROFILE_SHARE = 0.8
-_VALUES_AT_ONCE = 1 << 21
 
 
-@storage.storable
 @dataclass(frozen=True, eq=False, repr=False)
 class Signature:
     """A panel with all that is needed to classify a new sample, or to decline. For research, not for diagnosis.
 
+    Get one from `Results.model` or `fewmark.load`.
+
     Attributes
     ----------
-    classes : the class names; `families` has each one's family, if the sheet gave them.
-    stand_ins : for each marker, the features that follow it most closely, as (id, correlation).
-    validation : the recipe, the training cohort's size and the held-out scores.
+    model : PanelModel
+        The markers, their preparation and the classifier.
+    calibration : Calibration
+        The map from the classifier's scores to probabilities, and each class's limit on the distance.
+    rules : CallRules
+        What can be called, and when.
+    stand_ins : dict
+        For each marker, the features that follow it most closely, as (id, correlation).
+    fingerprints : Fingerprints or None
+        By which `validate` recognises training samples.
+    validation : dict
+        The recipe, the training cohort's size and the held-out scores.
+
+    Examples
+    --------
+    >>> import fewmark
+    >>> cohort = fewmark.simulate(60, 200, 2)
+    >>> model = fewmark.discover(cohort, panel_size=3).model
+    >>> len(model.panel), len(model.classes)
+    (3, 2)
+    >>> model.predict(cohort).columns[:4].tolist()
+    ['sample', 'predicted', 'confidence', 'call']
     """
 
     model: PanelModel
     calibration: Calibration
-    classes: Array
-    families: Array | None = None
-    min_confidence: float = MIN_CONFIDENCE
+    rules: CallRules
     stand_ins: dict[str, list[Any]] = field(default_factory=dict)
     fingerprints: Fingerprints | None = None
     validation: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.model.n_classes != len(self.rules.classes):
+            raise ValueError("its parts differ in their number of classes")
 
     @property
     def panel(self) -> list[str]:
         """The markers' ids, best first."""
         return list(self.model.markers)
 
+    @property
+    def classes(self) -> Array:
+        """The class names."""
+        return self.rules.classes
+
+    @property
+    def families(self) -> Array | None:
+        """Each class's family, if the sheet gave them."""
+        return self.rules.families
+
+    @property
+    def min_confidence(self) -> float:
+        """The probability that a call needs."""
+        return self.rules.min_confidence
+
     def predict(
         self,
         matrix: Any,
         *,
+        samples: Any = None,
         priors: Mapping[str, float] | str | None = None,
         min_confidence: float | None = None,
         scale: Scale | None = None,
         **reading: Any,
     ) -> pd.DataFrame:
-        """A row for each sample of a file, data frame or cohort. Features are matched by id.
+        """Classify new samples, or decline to. Features are matched by id.
 
-        `priors` gives each class's expected share; by default all classes are equally likely. `reading` takes
-        further options of `read_cohort`.
+        Parameters
+        ----------
+        matrix : path, list of paths, DataFrame, ndarray or Cohort
+            The new samples' values.
+        samples : path or DataFrame, optional
+            Their sample sheet, for a model that needs one of its columns.
+        priors : mapping or str, optional
+            Each class's expected share, such as ``{"tumour": 0.01}``. By default all are equally likely.
+        min_confidence : float, optional
+            The probability that a call needs. By default, the model's own.
+        scale : {"beta", "log", "linear", "counts"}, optional
+            The values' scale, if it cannot be judged from them.
+        **reading
+            Further options of `read_cohort`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each sample, with its call or the reason for none, and each class's probability.
         """
         weights = prior_weights(priors, self.classes)
+        cohort = self._cohort_of(matrix, samples, scale, reading)
+        scores = self.score(self.inputs_of(cohort), weights, self.sheet_of(cohort))
+        return self.table(scores, cohort.samples.index, min_confidence)
+
+    def _cohort_of(self, matrix: Any, samples: Any, scale: Scale | None, reading: dict[str, Any]) -> Cohort:
+        if isinstance(matrix, Cohort):
+            if samples is not None:
+                raise FewmarkError("A Cohort is already read. Give its sheet to read_cohort.")
+            return matrix.on_scale(scale)
         if isinstance(matrix, np.ndarray):  # named as `discover` and `PanelClassifier` name an array's columns
             matrix = pd.DataFrame(np.atleast_2d(matrix)).add_prefix("x")
         elif isinstance(matrix, pd.Series):
             matrix = matrix.to_frame().T
-        if not isinstance(matrix, Cohort):
-            matrix = read_cohort(matrix, scale=scale, known_features=self.model.inputs, **reading)
-            for note in matrix.notes:
-                log.info(note)
-        scores = self.score(self.inputs_of(matrix.on_scale(scale)), weights)
-        return self.table(scores, matrix.samples.index, min_confidence)
+        hints: dict[str, Any] = {"known_features": self.model.inputs, "sheet_columns": self.model.sheet_columns}
+        cohort = read_cohort(matrix, samples, scale=scale, **hints | reading)
+        for note in cohort.notes:
+            log.info(note)
+        return cohort
+
+    def calls(self, scores: Scores, min_confidence: float | None = None) -> Calls:
+        """Return the calls that follow from `scores`, at the model's threshold or at `min_confidence`."""
+        rules = self.rules if min_confidence is None else replace(self.rules, min_confidence=min_confidence)
+        return make_calls(scores, rules)
 
     def table(self, scores: Scores, samples: pd.Index, min_confidence: float | None = None) -> pd.DataFrame:
-        threshold = self.min_confidence if min_confidence is None else min_confidence
-        table = call_table(scores, self.classes, self.families, threshold, self.model.is_scale_free)
+        """Return the table of `predict` from the `scores` of `samples`, optionally at another `min_confidence`."""
+        table = call_table(scores, self.calls(scores, min_confidence), self.classes)
         table.insert(0, "sample", samples)
         table.insert(table.columns.get_loc("runner_up") + 1, "evidence", evidence(self.model, scores))
         return table
 
+    def sheet_of(self, cohort: Cohort) -> pd.DataFrame:
+        """Return the columns of the `cohort`'s sheet that the model needs."""
+        needed = self.model.sheet_columns
+        if needed and cohort.samples.columns.empty:
+            raise FewmarkError(
+                f"The model needs each sample's {some(needed)}, which {cohort.source} does not hold. "
+                "Give a sample sheet with --samples."
+            )
+        return cohort.sheet(needed)
+
     def inputs_of(self, cohort: Cohort) -> Floats:
-        """Samples × the model's inputs on the training scale, with NaN for those that the cohort lacks."""
+        """Return samples × the model's inputs on the training scale, with NaN for those that `cohort` lacks."""
         columns = cohort.features.get_indexer(self.model.inputs)
         self._check_coverage(cohort, columns >= 0)
         inputs = np.full((cohort.shape[0], len(columns)), np.nan, np.float32, order="F")
@@ -108,7 +182,7 @@ class Signature:
                 f"None of the model's {len(absent)} markers ({some(absent, 3)}) is in {cohort.source}, whose features "
                 f"are {some(cohort.features[:3])}. Give a matrix with the same kind of ids as in training."
             )
-        if self.model.needs_profile and present.sum() < _PROFILE_SHARE * self.model.usual_inputs:
+        if self.model.needs_profile and present.sum() < self.rules.min_profile_share * self.model.usual_inputs:
             raise FewmarkError(
                 f"The model divides counts by each sample's library size, so it needs whole profiles, but "
                 f"{cohort.source} has only {present.sum():,} of the {len(present):,} training features. Give the "
@@ -122,65 +196,50 @@ class Signature:
                 f"Predictions rest on the others, with confidence lowered to match.{advice}"
             )
 
-    def score(self, inputs: Floats, prior_weights: Floats | None = None) -> Scores:
-        """Calibrated probabilities and distances. A sample with missing markers averages over likely values."""
-        model, features = self.model, self.model.features(inputs)
-        incomplete = np.isnan(features).any(axis=1)
-        raw = np.full((len(features), model.n_classes), 1 / model.n_classes)
-        raw[~incomplete] = model.probabilities(features[~incomplete])
+    def score(self, inputs: Floats, prior_weights: Floats | None = None, sheet: pd.DataFrame | None = None) -> Scores:
+        """Return the probabilities and distances for `inputs` and their `sheet`, under the given `prior_weights`."""
+        model = self.model
+        features = model.features(inputs, sheet)
         if model.density is None:
-            return Scores(raw, raw, features, np.zeros(len(raw)), np.zeros(len(raw)), 0)
-        probabilities = self.calibration.apply(raw)
-        rows, at_once = np.flatnonzero(incomplete), max(1, _VALUES_AT_ONCE // (DRAWS * features.shape[1]))
-        for part in (rows[start : start + at_once] for start in range(0, len(rows), at_once)):
-            drawn = model.probabilities(model.density.completions(features[part]).reshape(-1, features.shape[1]))
-            drawn = drawn.reshape(DRAWS, len(part), -1)
-            raw[part], probabilities[part] = drawn.mean(axis=0), self.calibration.apply(drawn).mean(axis=0)
-        if prior_weights is not None:
-            probabilities *= prior_weights
-            probabilities /= probabilities.sum(axis=1, keepdims=True)
-        best = probabilities.argmax(axis=1)
-        distances = model.density.distances(features, best) / self.calibration.limits[best]
-        measured = np.isfinite(inputs[:, model.marker_columns]).sum(axis=1) * np.isfinite(features).any(axis=1)
+            equal = np.full((len(inputs), model.n_classes), 1 / model.n_classes)
+            return Scores(equal, equal, features, np.zeros(len(inputs)), np.zeros(len(inputs)), 0)
+        found = score_features(model.classifier, model.density, features, self.calibration, prior_weights)
+        distances = found.distances / self.calibration.limits[found.probabilities.argmax(axis=1)]
+        measured = np.isfinite(inputs[:, model.marker_columns]).sum(axis=1)
+        measured[~np.isfinite(features).any(axis=1)] = 0
         if model.needs_profile:  # part of a profile gives the wrong library size
-            measured *= np.isfinite(inputs).sum(axis=1) >= _PROFILE_SHARE * model.usual_inputs
-        return Scores(probabilities, raw, features, distances, measured, len(model.markers))
+            measured[np.isfinite(inputs).sum(axis=1) < self.rules.min_profile_share * model.usual_inputs] = 0
+        return Scores(found.probabilities, found.raw, features, distances, measured, len(model.markers))
 
     @property
     def can_save(self) -> bool:
-        return storage.can_save([self.model.steps, self.model.classifier])
+        """Whether a model file can hold it. One with another library's classifier, for instance, cannot be saved."""
+        return file.can_save(self)
 
     def save(self, path: str | Path) -> None:
-        """Write a zip of JSON and `.npy` files."""
-        if not self.can_save:
-            raise FewmarkError(
-                "This model cannot be saved, because one of its steps is not registered or holds more than arrays "
-                "and plain values. Subclass one of fewmark's bases, and name the class with fewmark.register."
-            )
-        header = {"file": "fewmark model", "format": MODEL_FORMAT, "version": __version__}
-        storage.save(Path(path), header | {"signature": self}, compress=True)
+        """Write the model to a file.
+
+        Parameters
+        ----------
+        path : str or Path
+            By custom its name ends in ``.fewmark``. An existing file is replaced.
+        """
+        file.save_model(self, Path(path))
 
     @classmethod
     def load(cls, path: str | Path) -> "Signature":
-        """Read a model file. This runs no code from the file."""
-        path = Path(path)
-        if not path.is_file():
-            raise FewmarkError(f"{path} is not a file. Name a model, such as the model.fewmark of a result folder.")
+        """Read a model file. This runs no code from the file.
 
-        def check(header: dict[str, Any]) -> None:
-            if header["format"] > MODEL_FORMAT:
-                raise FewmarkError(f"It has format {header['format']}, from a newer fewmark. Upgrade fewmark.")
+        Parameters
+        ----------
+        path : str or Path
+            A file written by this release of fewmark or an earlier one.
 
-        try:
-            signature = storage.load(path, check)["signature"]
-            signature.score(np.ones((1, len(signature.model.inputs)), np.float32))  # the parts fit
-        except FewmarkError as error:
-            raise FewmarkError(f"{path} cannot be loaded. {error}") from error
-        except storage.UNREADABLE as error:
-            raise FewmarkError(
-                f"{path} is damaged or is not a fewmark model ({error}). Copy it again, or run `fewmark discover`."
-            ) from error
-        return signature
+        Returns
+        -------
+        Signature
+        """
+        return file.load_model(Path(path))
 
     def __repr__(self) -> str:
         return f"<Signature of {len(self.panel)} markers for {len(self.classes)} classes>"

@@ -10,7 +10,8 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.network.graph import Network
 from fewmark.network.rankers import GeneRanker
 from fewmark.runtime.keys import content_key, derived_seed
-from fewmark.runtime.runner import Runner, Task
+from fewmark.runtime.runner import Runner
+from fewmark.runtime.task import Task
 from fewmark.study.design.folds import stratified_folds
 
 

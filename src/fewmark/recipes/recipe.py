@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any, Literal, Self
 from uuid import uuid4
 
@@ -18,7 +19,7 @@ from fewmark.errors import FewmarkError, suggest
 from fewmark.recipes.files import recipe_path
 from fewmark.recipes.size_rule import SizeRule
 from fewmark.runtime.keys import content_key, derived_seed
-from fewmark.steps.base import Classifier, Selector, Step, Transform
+from fewmark.steps.base import Classifier, Selector, Step, Transform, declared_columns
 from fewmark.steps.explain.base import Explainer
 from fewmark.steps.registry import BUILT_IN, step_class, step_name
 from fewmark.steps.third_party import ForeignSelector
@@ -34,7 +35,10 @@ class NamedStep:
 
     @classmethod
     def of(cls, name: str, step: Any) -> Self:
-        return cls(name, step, content_key(name, _description(step)))
+        try:
+            return cls(name, step, content_key(name, _description(step)))
+        except (PicklingError, TypeError, AttributeError):  # settings that cannot be hashed share no work
+            return cls(name, step, uuid4().hex)
 
     def with_settings(self, **settings: Any) -> Self:
         return self.of(self.name, clone(self.step).set_params(**settings))
@@ -66,8 +70,10 @@ def _description(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_description(item) for item in value]
     if isinstance(value, dict):
-        return {repr(key): _description(item) for key, item in value.items()}
+        return [(key, _description(item)) for key, item in value.items()]
     if hasattr(value, "__qualname__"):  # a function or a class
+        if getattr(value, "__self__", None) is not None:  # a bound method's answer depends on its object
+            return uuid4().hex
         if value.__module__.startswith("fewmark."):
             return value.__qualname__
         source = Path(getattr(sys.modules.get(value.__module__), "__file__", None) or "")
@@ -96,7 +102,29 @@ class _RecipeFile(BaseModel):
 class Recipe:
     """What a study tries. Make one with `Recipe.load` or `Recipe.of`.
 
-    `prepare` is a chain fitted on each training set. Its `samplers` wait until the cut to a panel.
+    Attributes
+    ----------
+    name, description, citation : str
+        How results name it.
+    prepare : tuple of NamedStep
+        Transforms and filters, fitted in turn on each training set.
+    samplers : tuple of NamedStep
+        Steps that add or remove training rows, after the cut to a panel.
+    rankers, classifiers : tuple of NamedStep
+        Each ranker is tried with each classifier.
+    explain : tuple of NamedStep
+        Steps that describe the final model.
+    sizes : SizeRule
+        Which panel sizes are tried, and how one is chosen.
+    published_folds : int or "leave-one-out"
+        The folds of the paper's own protocol.
+
+    Examples
+    --------
+    >>> import fewmark
+    >>> recipe = fewmark.Recipe.of("mine", rankers=["welch"], classifiers=["logistic"], sizes={"max": 10})
+    >>> recipe.listing()["rankers"]
+    ['welch: WelchFilter()']
     """
 
     name: str
@@ -112,7 +140,17 @@ class Recipe:
 
     @classmethod
     def load(cls, source: "str | Path | Recipe") -> "Recipe":
-        """A built-in recipe by name, or a TOML file."""
+        """Read a recipe.
+
+        Parameters
+        ----------
+        source : str, Path or Recipe
+            A built-in recipe's name, or a TOML file.
+
+        Returns
+        -------
+        Recipe
+        """
         if isinstance(source, Recipe):
             return source
         path = recipe_path(source)
@@ -123,7 +161,21 @@ class Recipe:
 
     @classmethod
     def of(cls, name: str = "custom", /, **contents: Any) -> "Recipe":
-        """A recipe from the keys of a recipe file. A step may also be an estimator, or a (name, estimator) pair."""
+        """Make a recipe in Python.
+
+        Parameters
+        ----------
+        name : str
+            How results name it.
+        **contents
+            The keys of a recipe file: `rankers` and `classifiers`, and optionally `prepare`, `explain`, `sizes`,
+            `description`, `citation` and `published_folds`. A step is a name, a dict of `step` and its settings,
+            an estimator, or a (name, estimator) pair.
+
+        Returns
+        -------
+        Recipe
+        """
         try:
             file = _RecipeFile(**contents)
         except ValidationError as error:
@@ -145,13 +197,19 @@ class Recipe:
             file.published_folds,
         )
 
+    @property
+    def sheet_columns(self) -> list[str]:
+        """The columns of the sample sheet that its steps read."""
+        entries = (*self.prepare, *self.rankers, *self.classifiers)
+        return list(dict.fromkeys(name for entry in entries for name in declared_columns(entry.step)))
+
     def listing(self) -> dict[str, list[str]]:
         """Each list's steps, with the settings that differ from the defaults."""
         lists = {role: getattr(self, role) for role in ("prepare", "samplers", "rankers", "classifiers", "explain")}
         return {role: [f"{entry.name}: {entry.step!r}" for entry in entries] for role, entries in lists.items()}
 
     def with_sizes(self, panel_size: int | None, max_panel_size: int | None) -> "Recipe":
-        """The recipe with the user's fixed or capped panel size."""
+        """Return the recipe with a fixed `panel_size`, or with at most `max_panel_size` markers."""
         largest = panel_size or max_panel_size
         if largest is None:
             return self

@@ -1,6 +1,6 @@
 """Which panel sizes to try, and the choice among them."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
@@ -54,33 +54,31 @@ class SizeRule(BaseModel):
         below = grid[grid < chosen][-1]
         return np.setdiff1d(np.linspace(below, chosen, _REFINED_SIZES + 2).round().astype(np.int64), grid)
 
-    def judge(self, y: Indices, probabilities: Floats, n_samples: int) -> "Judged":
-        """One size's inner scores. With repeats, `y` is longer than `n_samples`."""
-        if self.metric == "log_loss":  # of calibrated scores, or a classifier's overconfidence would pick the size
-            tempered = temper(probabilities, fit_temperature(probabilities, y, n_samples, _steady_weights(y)))
-            losses = -np.log(tempered[np.arange(len(y)), y] + 1 / (n_samples + 2) / tempered.shape[1], dtype=np.float64)
-            return Judged(-float(np.average(losses, weights=_steady_weights(y))), losses)
-        merit = METRICS[self.metric](y, probabilities)
-        return Judged(-np.inf if np.isnan(merit) else merit, (probabilities.argmax(axis=1) != y).astype(float))
+    def judge(self, y: Indices, probabilities: Floats, n_samples: int) -> tuple[float, Floats]:
+        """One size's merit (the metric, signed so that higher is better), and each prediction's loss.
 
-    def is_near(self, size: "Judged", best: "Judged", y: Indices, n_samples: int) -> bool:
-        """Whether a size is within tolerance of the best. The standard error is that of their paired difference."""
-        slack = self.tolerance
-        if isinstance(slack, str):
-            gaps = size.losses - best.losses
-            slack = float(np.sqrt(np.mean((_steady_weights(y) * (gaps - gaps.mean())) ** 2) / n_samples))
-            slack = max(slack, _NEGLIGIBLE)
-        return size.merit >= best.merit - slack - 1e-12
+        With repeated cross-validation, `y` is longer than `n_samples`.
+        """
+        if self.metric != "log_loss":
+            merit = METRICS[self.metric](y, probabilities)
+            return -np.inf if np.isnan(merit) else merit, (probabilities.argmax(axis=1) != y).astype(float)
+        # The scores are calibrated first, or a classifier's overconfidence would pick the size.
+        weights = _steady_weights(y)
+        tempered = temper(probabilities, fit_temperature(probabilities, y, n_samples, weights))
+        floor = 1 / (n_samples + 2) / tempered.shape[1]
+        losses = -np.log(tempered[np.arange(len(y)), y] + floor, dtype=np.float64)
+        return -float(np.average(losses, weights=weights)), losses
+
+    def slack(self, extra_losses: Floats, y: Indices, n_samples: int) -> float:
+        """How far a size's merit may fall below the best, given each prediction's loss beyond the best size's."""
+        if not isinstance(self.tolerance, str):
+            return self.tolerance
+        deviations = _steady_weights(y) * (extra_losses - extra_losses.mean())
+        standard_error = float(np.sqrt(np.mean(deviations**2) / n_samples))
+        return max(standard_error, _NEGLIGIBLE)
 
 
 def _steady_weights(y: Indices) -> Floats:
     """Nearly class-balanced, with mean 1. In full balance one sample of a tiny class could decide the size."""
     weights = 1 / (np.bincount(y)[y] + 10)
     return weights / weights.mean()
-
-
-class Judged(NamedTuple):
-    """The metric, signed so that higher is better, and each sample's loss."""
-
-    merit: float
-    losses: Floats

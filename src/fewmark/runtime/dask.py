@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from fewmark.errors import FewmarkError
 from fewmark.runtime.cache import RoundKeeper, TaskStore
 from fewmark.runtime.keys import product_key
-from fewmark.runtime.runner import Task
+from fewmark.runtime.task import Task
 
 try:
     import distributed

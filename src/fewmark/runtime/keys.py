@@ -1,38 +1,31 @@
-"""Content keys and seeds."""
+"""Content keys, checksums and seeds."""
 
-import hashlib
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 
 def content_key(*parts: Any) -> str:
-    """A digest of text, numbers, arrays, and lists and dicts of these."""
-    digest = hashlib.sha256()
+    """Return a digest of the whole content of any values that can be pickled. Different values get different keys."""
+    from joblib import hash as content_hash  # slow to import, and a prediction needs no key
 
-    def add(part: Any) -> None:
-        if isinstance(part, np.ndarray) and part.dtype != object:
-            digest.update(f"{part.dtype}{part.shape}".encode() + part.tobytes())
-        elif isinstance(part, dict):
-            add(sorted(part.items()))
-        elif isinstance(part, list | tuple | np.ndarray):
-            digest.update(f"[{len(part)}".encode())
-            for item in part:
-                add(item)
-        else:
-            digest.update(f"{(part.item() if isinstance(part, np.generic) else part)!r},".encode())
-
-    add(parts)
-    return digest.hexdigest()[:32]
+    return str(content_hash(parts, hash_name="sha1"))
 
 
-def derived_seed(*parts: Any) -> int:
-    return int(content_key(*parts)[:8], 16) >> 1
+def text_checksum(text: str) -> str:
+    """Return the SHA-256 of a text, for the record of a run."""
+    return sha256(text.encode()).hexdigest()
+
+
+def derived_seed(*parts: str | int) -> int:
+    """Return a seed that depends on these texts and numbers alone, on any machine and with any library versions."""
+    listed = "".join(f"{(str(part) if isinstance(part, str) else int(part))!r}," for part in parts)
+    return int(text_checksum(f"[{len(parts)}{listed}")[:8], 16) >> 1
 
 
 @cache
 def product_key() -> str:
-    """A digest of the installed source, since installs from two commits can share a version number."""
-    return content_key([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
+    """Return a digest of the installed source, since installs from two commits can share a version number."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:32]

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import Any, Protocol
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -16,38 +16,11 @@ from threadpoolctl import threadpool_limits
 
 from fewmark.runtime.cache import RoundKeeper, TaskStore
 from fewmark.runtime.keys import content_key, product_key
-from fewmark.runtime.rounds import checkpoint
+from fewmark.runtime.task import Task, Workers
 from fewmark.runtime.threads import thread_count
 
 log = logging.getLogger("fewmark")
 _SECONDS_WORTH_LOGGING = 60
-
-
-@dataclass(frozen=True)
-class Task:
-    """A call `work(data, *args, n_jobs=...)` of a module-level function, where `data` is shared by many tasks.
-
-    `key` must cover everything but `n_jobs` that the result depends on: see `keys.content_key`. The result
-    is something that `storage` can save; a tuple comes back from disk as a list.
-    """
-
-    key: str
-    work: Callable[..., Any]
-    args: tuple[Any, ...] = ()
-
-    def run(self, data: Any, keeper: RoundKeeper, n_jobs: int) -> Any:
-        token = checkpoint.set(keeper)
-        try:
-            return self.work(data, *self.args, n_jobs=n_jobs)
-        finally:
-            checkpoint.reset(token)
-
-
-class Workers(Protocol):
-    def run(self, data: Any, tasks: dict[str, Task], store: TaskStore) -> Iterator[tuple[str, Any]]:
-        """Each task's key and result as it finishes, already stored."""
-
-    def close(self) -> None: ...
 
 
 @dataclass

@@ -17,6 +17,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
+from fewmark.steps.frozen.base import ColumnMap, FrozenTransform, trace_names
+from fewmark.steps.frozen.transforms import Narrowed
+from fewmark.steps.registry import step_name
 
 
 class Step(BaseEstimator):
@@ -29,20 +32,33 @@ class Step(BaseEstimator):
     #: Whether a saved copy holds training samples' values.
     keeps_samples: ClassVar[bool] = False
 
+    @property
+    def training_columns(self) -> tuple[str, ...]:
+        """The sample sheet's columns that the step reads from `View.sheet` while it is fitted, but not later."""
+        return ()
+
     def check_settings(self) -> None:
         """Raise `FewmarkError` for a parameter out of range. Recipes call this before any work starts."""
 
     def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
-        """Rough CPU time of one fit, for steps that can take minutes."""
+        """Return the rough CPU time of a fit on `n_samples` × `n_features` with `n_classes`, if it can be long."""
         return 0.0
 
+    @property
+    def can_be_stored(self) -> bool:
+        """Whether a stopped run may take the fitted step from disk, rather than fit it again."""
+        return step_name(self) is not None
+
     def to_arrays(self) -> dict[str, Any]:
-        """The fitted state."""
+        """Return the fitted state, by attribute name."""
         return {name: value for name, value in vars(self).items() if name.endswith("_")}
 
     @classmethod
     def from_arrays(cls, params: dict[str, Any], state: dict[str, Any]) -> Self:
-        """The fitted step again. A step whose kernel indexes by saved arrays checks their range here."""
+        """Rebuild a fitted step from its `params` and the `state` that `to_arrays` gave.
+
+        A step whose kernel indexes by saved arrays checks their range here.
+        """
         step = cls(**params)
         step.__dict__ |= {name: value for name, value in state.items() if name.endswith("_")}
         return step
@@ -78,17 +94,49 @@ def as_view(X: Any) -> View:
     return X if isinstance(X, View) else View.of(X)
 
 
-class Transform(TransformerMixin, Step):
-    """Changes values or derives features, column by column. Supply `apply`, and `_fit` if it learns."""
+def declared_columns(step: Any) -> tuple[str, ...]:
+    """The sheet's columns that a step may see while it is fitted. Another library's estimator sees none."""
+    for_training = step.training_columns if isinstance(step, Step) else ()
+    return (*for_training, *step.sheet_columns) if isinstance(step, Transform) else for_training
+
+
+class Transform(TransformerMixin, Step, ColumnMap):
+    """The base of steps that change values or derive features.
+
+    Supply ``apply(X)``, which takes a `View` and returns one, and ``_fit(X)`` if the step learns anything. To read
+    columns of the sample sheet from ``X.sheet``, name them in `sheet_columns` (needed for new samples too) or in
+    `training_columns` (needed only to fit). The step must cope with blank cells.
+
+    Examples
+    --------
+    >>> import numpy as np, fewmark
+    >>> class Centre(fewmark.Transform):
+    ...     def apply(self, X):
+    ...         means = np.asarray(X).mean(axis=1, keepdims=True)
+    ...         return X.map(lambda block, columns: block - means)
+    >>> Centre().fit_transform([[1.0, 2.0, 6.0]]).tolist()
+    [[-2.0, -1.0, 3.0]]
+    """
 
     #: Whether it keeps the order of the values within a sample, so that a model of pairs can do without it.
     keeps_order: ClassVar[bool] = False
-    #: Whether its output depends on nothing but that order.
-    uses_order_only: ClassVar[bool] = False
     #: Whether its output has no missing values.
     fills_missing: ClassVar[bool] = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from training samples.
+
+        Parameters
+        ----------
+        X : array-like or View of shape (n_samples, n_features)
+            The training values.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         self.check_settings()
         if isinstance(X, View):
             self.n_features_in_ = X.shape[1]
@@ -100,43 +148,57 @@ class Transform(TransformerMixin, Step):
     def _fit(self, X: View) -> None:
         """Learn from the training rows."""
 
-    def apply(self, X: View) -> View:
-        """The output for any rows, unread. Each row's output depends on that row alone."""
-        raise NotImplementedError
-
     def transform(self, X: Any) -> Floats:
+        """Apply the fitted step.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in training.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+        """
         check_is_fitted(self)
         return np.asarray(self.apply(as_view(self._validated(X, reset=False))))
 
     @property
     def n_features_out(self) -> int:
+        """The number of output columns."""
         return int(self.n_features_in_)
 
-    def sources(self, columns: Indices) -> Indices:
-        """The input columns behind each of these output columns, one row each."""
-        return columns[:, None]
+    @property
+    def is_active(self) -> bool:
+        """Whether the fitted step does anything. A log transform does not, when the values are logs already."""
+        return True
 
-    def name_feature(self, *sources: str) -> str:
-        """An output column's name, from those of its sources."""
-        return sources[0]
+    def freeze(self, columns: Indices, example: View) -> tuple[FrozenTransform | None, Indices]:
+        """Cut the fitted step down to what one model needs. Override this to keep only those columns' state.
 
-    def narrow(self, columns: Indices) -> "tuple[Transform | None, Indices]":
-        """For a model: a step that gives only these output columns, and the input columns that it reads.
+        Parameters
+        ----------
+        columns : ndarray of int
+            The output columns that the model needs, in its order.
+        example : View
+            One training sample, as this step receives it.
 
-        None stands for a step with nothing left to do. The step passes missing values on as NaN. Override this to
-        keep only those columns' state.
+        Returns
+        -------
+        frozen : FrozenTransform or None
+            Gives just those columns. It is None if they are the input columns, unchanged.
+        inputs : ndarray of int
+            The input columns that it reads.
         """
-        from fewmark.steps.narrowed import Narrowed
-
-        narrowed = Narrowed.of(self, columns)
-        return narrowed, narrowed.inputs_
+        narrowed = Narrowed.of(self, columns, example)
+        return narrowed, narrowed.inputs
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the output columns' names, given `input_features` or the names seen in training."""
         check_is_fitted(self)
         if input_features is None:
             input_features = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
-        sources = np.asarray(input_features, object)[self.sources(np.arange(self.n_features_out))]
-        return np.array([self.name_feature(*names) for names in sources], object)
+        return trace_names([self], np.asarray(input_features, object), np.arange(self.n_features_out), with_scales=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -145,15 +207,46 @@ class Transform(TransformerMixin, Step):
 
 
 class Selector(Transform):
-    """Scores features and keeps the best: a filter under `prepare`, a ranker under `rankers`. Supply `_rank`.
+    """The base of steps that score features and keep the best: filters under `prepare`, rankers under `rankers`.
+
+    Supply ``_rank(X, y)``. It takes a `View` and class codes from 0, and returns a score for every feature and the
+    indices of the features worth keeping, best first.
 
     Attributes
     ----------
-    scores_ : one for each input feature; higher is better.
-    order_ : the features kept, best first; at most `n_features_to_select`, where a step has that parameter.
+    scores_ : ndarray of shape (n_features,)
+        Higher is better.
+    order_ : ndarray of int
+        The features kept, best first; at most `n_features_to_select`, where a step has that parameter.
+
+    Examples
+    --------
+    >>> import numpy as np, fewmark
+    >>> class Widest(fewmark.Selector):
+    ...     def _rank(self, X, y):
+    ...         scores = np.ptp(np.asarray(X), axis=0)
+    ...         return scores, np.argsort(-scores)[:1]
+    >>> Widest().fit([[0, 1], [1, 9]], ["a", "b"]).get_support().tolist()
+    [False, True]
     """
 
+    #: Whether it keeps every feature that passes a test of relevance, as Boruta does, rather than the best few.
+    tests_relevance: ClassVar[bool] = False
+
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Score the features.
+
+        Parameters
+        ----------
+        X : array-like or View of shape (n_samples, n_features)
+            The training values.
+        y : array-like of shape (n_samples,)
+            Each sample's class.
+
+        Returns
+        -------
+        self
+        """
         X, codes = self._training_data(X, y)
         view = as_view(X)
         self.scores_, order = self._rank(view, codes)
@@ -167,15 +260,15 @@ class Selector(Transform):
         raise NotImplementedError
 
     def details(self) -> dict[str, Array]:
-        """Further columns for `rankings.tsv`, such as `decision`, each with a value for every input feature."""
+        """Return further columns for `rankings.tsv`, such as `decision`, with a value for every input feature."""
         return {}
 
     def tables(self, names: Sequence[str]) -> dict[str, pd.DataFrame]:
-        """Further result tables by name, given the input features' names."""
+        """Return further result tables by name, given the input features' `names`."""
         return {}
 
     def get_support(self, indices: bool = False) -> Array:
-        """The features kept, as a mask or as indices in input order."""
+        """Return the features kept, as a mask or, with `indices`, as their positions in input order."""
         check_is_fitted(self)
         kept = np.sort(self.order_)
         return kept if indices else np.isin(np.arange(self.n_features_in_), kept)
@@ -190,7 +283,7 @@ class Selector(Transform):
     def sources(self, columns: Indices) -> Indices:
         return self.get_support(indices=True)[columns][:, None]
 
-    def narrow(self, columns: Indices) -> tuple[Transform | None, Indices]:
+    def freeze(self, columns: Indices, example: View) -> tuple[FrozenTransform | None, Indices]:
         return None, self.sources(columns)[:, 0]
 
     def __sklearn_tags__(self) -> Any:
@@ -212,6 +305,7 @@ class Sampler(Step):
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Floats, Array]:
+        """Return the training values `X` and their classes `y` with rows added or removed."""
         X, codes = self._training_data(X, y)
         X, codes = self._resample(np.asarray(X), codes)
         return X, self.classes_[codes]
@@ -221,12 +315,46 @@ class Sampler(Step):
 
 
 class Classifier(ClassifierMixin, Step):
-    """Supply `_fit` and `_predict_proba`. Both get float32 arrays in either memory order, and never write to them."""
+    """The base of steps that give class probabilities.
+
+    Supply ``_fit(X, y)`` and ``_predict_proba(X)``. Both get float32 arrays in either memory order, and must not
+    write to them; `y` holds class codes from 0. A class may also define ``freeze()``, to return a lighter predictor
+    for the saved model.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes seen in training, sorted.
+
+    Examples
+    --------
+    >>> import numpy as np, fewmark
+    >>> class Commonest(fewmark.Classifier):
+    ...     def _fit(self, X, y):
+    ...         self.shares_ = np.bincount(y) / len(y)
+    ...     def _predict_proba(self, X):
+    ...         return np.tile(self.shares_, (len(X), 1))
+    >>> Commonest().fit([[0], [1], [2]], ["a", "b", "b"]).predict([[5]]).tolist()
+    ['b']
+    """
 
     #: Whether its written rules give its prediction, which calibration must then leave as it is.
     decides_by_rules: ClassVar[bool] = False
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn from training samples.
+
+        Parameters
+        ----------
+        X : array-like or View of shape (n_samples, n_features)
+            The training values.
+        y : array-like of shape (n_samples,)
+            Each sample's class.
+
+        Returns
+        -------
+        self
+        """
         X, codes = self._training_data(X, y)
         self._fit(np.asarray(X), codes)
         return self
@@ -235,7 +363,18 @@ class Classifier(ClassifierMixin, Step):
         raise NotImplementedError
 
     def predict_proba(self, X: Any) -> Floats:
-        """Samples × `classes_`, summing to one. The study calibrates them."""
+        """Give each sample's class probabilities. A study calibrates them afterwards.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in training.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The columns follow `classes_`, and each row sums to one.
+        """
         check_is_fitted(self)
         return self._predict_proba(np.asarray(X) if isinstance(X, View) else self._validated(X, reset=False))
 
@@ -243,22 +382,46 @@ class Classifier(ClassifierMixin, Step):
         raise NotImplementedError
 
     def predict(self, X: Any) -> Array:
+        """Return the likeliest class for each row of `X`."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def curve(self, X: Floats, y: Indices, X_new: Floats, widths: Sequence[int]) -> Iterator[Floats]:
-        """For each rising width, the probabilities of `X_new` from a fit on that many leading columns.
+    def fit_widths(self, X: View, y: Indices, widths: Sequence[int]) -> Iterator[Self]:
+        """Yield a copy fitted to `y` on the leading columns of `X`, for each of the rising `widths`.
 
-        Override this where one fit can build on the last. The answers must be those of separate fits.
+        Override this where one fit can build on the last. The copies must predict as separate fits would.
         """
         for width in widths:
-            yield clone(self).fit(X[:, :width], y).predict_proba(X_new[:, :width])
+            yield clone(self).fit(X.select(np.arange(width)), y)
+
+    def member_predictions(self, X: Floats) -> Array | None:
+        """Return models × samples of `X`, if the classifier is a set of models that are also scored one by one."""
+        return None
+
+    def member_facts(self) -> dict[str, Any]:
+        """Return columns for `candidates.tsv` that describe such a set of models."""
+        return {}
+
+    def out_of_bag_accuracy(self) -> float | None:
+        """Return the accuracy on the training samples that each bag left out, if the classifier has bags."""
+        return None
 
     def tables(self, X: Floats, labels: Array, names: Sequence[str]) -> dict[str, pd.DataFrame]:
-        """The fitted model in words, as tables by name, given its training rows and its features' names.
+        """Describe the fitted model in tables.
 
-        `labels` are class names, whose sorted distinct values line up with `classes_`. A table called
-        `rules` has the columns `rule`, `class`, `support` and `precision`.
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, n_features)
+            The training values.
+        labels : ndarray of str
+            Each training sample's class name. The sorted distinct names line up with `classes_`.
+        names : sequence of str
+            The features' names.
+
+        Returns
+        -------
+        dict of DataFrame
+            By name. A table called `rules` has the columns `rule`, `class`, `support` and `precision`.
         """
         return {}
 

@@ -64,7 +64,6 @@ BUILT_IN = {
 
 #: Fitted parts that a staged classifier leaves in a model, and that no recipe names.
 PARTS = {
-    "narrowed": "narrowed:Narrowed",
     "shrunken-centroids": "filters.centroids:ShrunkenCentroids",
     "rglm-bags": "pairs.rglm:RGLMBags",
     "pair-vote": "pairs.ktsp:PairVote",
@@ -78,7 +77,15 @@ _registered: dict[str, type] = {}
 
 
 def register(name: str, step: type) -> None:
-    """Give your own step a name for recipes, and let models that hold it be saved and loaded."""
+    """Give your own step a name for recipes, and let models that hold it be saved and loaded.
+
+    Parameters
+    ----------
+    name : str
+        The name in recipes and model files. A model that holds the step loads wherever this call has run.
+    step : type
+        A subclass of `Selector`, `Classifier` or `Transform`.
+    """
     if name in BUILT_IN or name in PARTS:
         raise FewmarkError(f"'{name}' is the name of a built-in step. Choose another.")
     _registered[name] = step

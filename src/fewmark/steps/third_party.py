@@ -1,5 +1,6 @@
 """Other libraries' estimators as steps."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,19 @@ from sklearn.base import clone
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
-from fewmark.kernels.linear.softmax import softmax
 from fewmark.steps.base import Selector, best_first
+
+# `coef_` comes first, since a linear model's `scores_` are those of its folds or iterations.
+_IMPORTANCES: dict[str, Callable[[Floats], Floats]] = {
+    "coef_": lambda weights: np.abs(np.atleast_2d(weights)).max(axis=0),
+    "scores_": np.asarray,
+    "feature_importances_": np.asarray,
+    "ranking_": np.negative,
+}
 
 
 class ForeignSelector(Selector):
-    """Ranks by an estimator's `scores_`, `feature_importances_`, `coef_` or `ranking_`, within its `get_support()`."""
+    """Ranks by an estimator's `coef_`, `scores_`, `feature_importances_` or `ranking_`, within its `get_support()`."""
 
     method = "feature ranking by {estimator}"
 
@@ -22,32 +30,26 @@ class ForeignSelector(Selector):
 
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
         fitted = clone(self.estimator).fit(np.asarray(X), y)
-        scores = _importances(fitted)
+        scores = _importances(fitted, X.shape[1])
         order = best_first(scores)
         return scores, order[fitted.get_support()[order]] if hasattr(fitted, "get_support") else order
 
 
-def _importances(fitted: Any) -> Floats:
-    for name in ("scores_", "feature_importances_"):
-        if hasattr(fitted, name):
-            return np.asarray(getattr(fitted, name), float)
-    if hasattr(fitted, "coef_"):
-        return np.abs(np.atleast_2d(fitted.coef_)).max(axis=0)
-    if hasattr(fitted, "ranking_"):
-        return -np.asarray(fitted.ranking_, float)
+def _importances(fitted: Any, n_features: int) -> Floats:
+    """The first of the usual attributes that has a number for each feature. `scores_` may hold something else."""
+    searched = getattr(fitted, "best_estimator_", fitted)
+    for name, as_scores in _IMPORTANCES.items():
+        try:
+            scores = as_scores(np.asarray(getattr(searched, name), float))
+        except (AttributeError, TypeError, ValueError):
+            continue
+        if scores.shape == (n_features,):
+            return scores
+    if hasattr(fitted, "threshold_") and hasattr(fitted, "estimator_"):
+        return _importances(fitted.estimator_, n_features)
     if hasattr(fitted, "get_support"):
-        return _importances(fitted.estimator_) if hasattr(fitted, "threshold_") else fitted.get_support().astype(float)
+        return fitted.get_support().astype(float)
     raise FewmarkError(
-        f"{type(fitted).__name__} cannot rank features: it has no scores_, feature_importances_, coef_, ranking_ "
-        "or get_support()."
+        f"{type(fitted).__name__} cannot rank features: it has no coef_, scores_, feature_importances_, ranking_ "
+        "or get_support() with an entry for each feature."
     )
-
-
-def class_probabilities(classifier: Any, X: Floats) -> Floats:
-    """Samples × `classes_`, from any fitted classifier."""
-    if hasattr(classifier, "predict_proba"):
-        return classifier.predict_proba(X)
-    if hasattr(classifier, "decision_function"):
-        scores = classifier.decision_function(X)
-        return softmax(np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores)
-    return (classifier.predict(X)[:, None] == classifier.classes_).astype(float)

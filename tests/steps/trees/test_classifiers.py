@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from fewmark import FewmarkError, ForestClassifier, TreeClassifier
+from fewmark import FewmarkError, ForestClassifier, TreeClassifier, View
 from fewmark.steps.trees import engine
 from tests.steps.trees import plain
 from tests.support import planted
@@ -136,7 +136,8 @@ def test_many_rows_are_predicted_like_few():
 def test_curve_equals_separate_fits(model):
     (X, y), (X_new, _), widths = planted(shift=1), planted(seed=1), [1, 2, 7, 20]
     separate = [clone(model).fit(X[:, :width], y).predict_proba(X_new[:, :width]) for width in widths]
-    np.testing.assert_array_equal(list(model.curve(X, y, X_new, widths)), separate)
+    fits = model.fit_widths(View.of(X), y, widths)
+    np.testing.assert_array_equal([fit.predict_proba(X_new[:, : fit.n_features_in_]) for fit in fits], separate)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Multinomial ridge regression."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from fewmark.arrays import Floats, Indices
 
@@ -68,6 +67,8 @@ def _fit_on_axes(
     X: Floats, values: Floats, y: Indices, n_classes: int, penalty: float, offset: Floats | None
 ) -> Floats:
     """Classes × (weights, intercept) for columns, best uncorrelated, whose weighted sums of squares are `values`."""
+    from scipy.optimize import minimize  # slow to import, and a prediction needs only `softmax`
+
     weights = balanced_weights(y).astype(np.float32)
     penalties = np.r_[np.full(len(values), penalty), 0 if offset is None else penalty]
     scales = (penalties + 0.1 / n_classes * np.r_[values, len(X)]) ** -0.5

@@ -4,8 +4,9 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.kernels.linear.gaussian import LEADING, pooled_gaussian
-from fewmark.kernels.linear.softmax import principal_axes, softmax
+from fewmark.kernels.linear.softmax import principal_axes
 from fewmark.steps.classifiers.logistic import LogisticClassifier
+from fewmark.steps.frozen.predictors import BlendPredictor
 
 _TAIL_FREEDOM = 10
 _SAMPLES_OF_PRIOR = 20
@@ -42,15 +43,20 @@ class BlendClassifier(LogisticClassifier):
         shapes = zip(*(_class_shape(residuals[y == code]) for code in range(n_classes)), strict=True)
         self.precisions_, self.axes_, self.log_determinants_ = map(np.array, shapes)
 
-    def _predict_proba(self, X: Floats) -> Floats:
-        white = (X[:, :LEADING] - self.centre_) @ self.whitening_
-        squared = white**2 @ self.precisions_.T - 2 * white @ (self.means_ * self.precisions_).T
-        squared += (self.means_**2 * self.precisions_).sum(axis=1)
-        along = (white @ self.axes_.reshape(-1, white.shape[1]).T).reshape(len(X), *self.axes_.shape[:2])
-        along -= np.einsum("kaf,kf->ka", self.axes_, self.means_)
-        squared = np.maximum(squared - np.einsum("nka,nka->nk", along, along), 0)
-        tails = (_TAIL_FREEDOM + white.shape[1]) * np.log1p(squared / _TAIL_FREEDOM)
-        return softmax((X @ self.coef_.T + self.intercept_ - (tails + self.log_determinants_) / 2) / 2)
+    def freeze(self) -> BlendPredictor:
+        """Return the fitted model as a saved model holds it."""
+        return BlendPredictor(
+            classes_=self.classes_,
+            weights=self.coef_,
+            intercepts=self.intercept_,
+            centre=self.centre_,
+            whitening=self.whitening_,
+            means=self.means_,
+            precisions=self.precisions_,
+            axes=self.axes_,
+            log_determinants=self.log_determinants_,
+            degrees_of_freedom=_TAIL_FREEDOM,
+        )
 
 
 def _class_shape(residuals: Floats) -> tuple[Floats, Floats, float]:

@@ -11,6 +11,7 @@ from fewmark.errors import FewmarkError
 from fewmark.kernels.arithmetic import standard_scaling
 from fewmark.steps.base import Classifier, as_view
 from fewmark.steps.classifiers.layers import (
+    SHARPNESS,
     check_layer_settings,
     fit_outputs,
     random_layer,
@@ -37,6 +38,7 @@ class ELMClassifier(Classifier):
     """
 
     method = "an extreme learning machine of {n_hidden} sigmoid units (ridge penalty {alpha})"
+    sharpness = SHARPNESS
 
     def __init__(
         self, n_hidden: int = 500, alpha: float = 1.0, standardize: bool = True, random_state: Any = None
@@ -71,7 +73,7 @@ class ELMClassifier(Classifier):
         return self._predict_proba(X if isinstance(X, View) else self._validated(X, reset=False))
 
     def _predict_proba(self, X: Floats | View) -> Floats:
-        return to_probabilities(self._hidden(as_view(X)) @ self.coef_ + self.intercept_)
+        return to_probabilities(self._hidden(as_view(X)) @ self.coef_ + self.intercept_, self.sharpness)
 
     def _hidden(self, X: View) -> Floats:
         inputs = np.tile(self.biases_, (X.shape[0], 1))

@@ -11,7 +11,7 @@ from fewmark.steps.one_against_rest import class_signs
 from fewmark.steps.settings import require_choice, require_number
 
 MAX_HIDDEN = 10_000
-_SHARPNESS = 2.0  # of two classes, the one with an output of 1 gets 0.98
+SHARPNESS = 2.0  # of two classes, the one with an output of 1 gets 0.98
 
 
 def check_layer_settings(step: object) -> None:
@@ -35,9 +35,9 @@ def sigmoid_in_place(inputs: Floats) -> Floats:
     return inputs
 
 
-def to_probabilities(outputs: Floats) -> Floats:
+def to_probabilities(outputs: Floats, sharpness: float) -> Floats:
     """Samples × classes probabilities."""
-    return softmax(_SHARPNESS * (np.hstack([-outputs, outputs]) if outputs.shape[1] == 1 else outputs))
+    return softmax(sharpness * (np.hstack([-outputs, outputs]) if outputs.shape[1] == 1 else outputs))
 
 
 def fit_outputs(hidden: Floats, y: Indices, alpha: float) -> tuple[Floats, Floats]:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
-from fewmark.kernels.linear.softmax import fit_softmax, softmax
+from fewmark.kernels.linear.softmax import fit_softmax
 from fewmark.steps.base import Classifier
+from fewmark.steps.frozen.predictors import LinearPredictor
 from fewmark.steps.settings import require_number
 
 
@@ -32,10 +33,9 @@ class LogisticClassifier(Classifier):
         self.coef_ = coefficients / spread
         self.intercept_ = intercepts - self.coef_ @ centre
 
-    def _predict_proba(self, X: Floats) -> Floats:
-        return softmax(X @ self.coef_.T + self.intercept_)
+    def freeze(self) -> LinearPredictor:
+        """Return the fitted model as a saved model holds it."""
+        return LinearPredictor(self.classes_, self.coef_, self.intercept_)
 
-    @property
-    def class_weights(self) -> Floats:
-        """What a prediction's evidence is worked out from."""
-        return self.coef_
+    def _predict_proba(self, X: Floats) -> Floats:
+        return self.freeze().predict_proba(X)

@@ -14,7 +14,7 @@ from fewmark.kernels.arithmetic import standard_scaling
 from fewmark.kernels.auc import binary_auc
 from fewmark.runtime.threads import thread_map
 from fewmark.steps.base import Classifier, as_view
-from fewmark.steps.classifiers.layers import check_layer_settings, to_probabilities
+from fewmark.steps.classifiers.layers import SHARPNESS, check_layer_settings, to_probabilities
 from fewmark.steps.classifiers.members import MEMBERS, Member, State
 from fewmark.steps.one_against_rest import class_signs
 from fewmark.steps.settings import require_choice, require_number
@@ -51,6 +51,7 @@ class RandomSubspaceClassifier(Classifier):
     """
 
     method = "a random-subspace ensemble of {n_estimators} {member} models, weighted by out-of-bag AUC"
+    sharpness = SHARPNESS
 
     def __init__(
         self,
@@ -122,7 +123,7 @@ class RandomSubspaceClassifier(Classifier):
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """The probabilities from the first member, the first two, and so on."""
-        return map(to_probabilities, self._staged_outputs(self._checked(X)))
+        return (to_probabilities(outputs, self.sharpness) for outputs in self._staged_outputs(self._checked(X)))
 
     def predict_proba(self, X: Any) -> Floats:
         return self._predict_proba(self._checked(X))
@@ -134,7 +135,7 @@ class RandomSubspaceClassifier(Classifier):
     def _predict_proba(self, X: Floats | View) -> Floats:
         for outputs in self._staged_outputs(as_view(X)):
             last = outputs
-        return to_probabilities(last)
+        return to_probabilities(last, self.sharpness)
 
     def _staged_outputs(self, X: View) -> Iterator[Floats]:
         member, total = self._member(), 0.0

@@ -1,10 +1,13 @@
 """The linear support vector machine of Weka's SMO."""
 
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 import numpy as np
+from sklearn.base import clone
 
 from fewmark.arrays import Floats, Indices
+from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.kernels.arithmetic import ratio
 from fewmark.kernels.linear.smo import solve_pairs
@@ -16,7 +19,6 @@ from fewmark.steps.settings import require_number
 MAX_ROWS = 22_000
 MAX_WEIGHTS = 500_000_000
 
-_SHARPNESS = 2.0  # a sample on the margin between two classes gets 0.98
 _LEAD = 1e-3  # enough to survive a cast to float32
 
 
@@ -40,6 +42,8 @@ class LinearSVMClassifier(Classifier):
     """
 
     method = "a linear support vector machine (C = {C}, features scaled to 0–1, one class against one)"
+    #: Turns margins into scores, so that a sample on the margin between two classes gets 0.98.
+    sharpness = 2.0
 
     def __init__(self, C: float = 1.0, tol: float = 1e-3) -> None:
         self.C = C
@@ -50,36 +54,41 @@ class LinearSVMClassifier(Classifier):
         require_number(self, "tol", 1e-12, 1)
 
     def _fit(self, X: Floats, y: Indices) -> None:
-        n_pairs = len(self.classes_) * (len(self.classes_) - 1) // 2
-        if n_pairs * X.shape[1] > MAX_WEIGHTS:
-            raise FewmarkError(
-                f"The linear SVM holds at most {MAX_WEIGHTS:,} weights, but {n_pairs:,} pairs of classes × "
-                f"{X.shape[1]:,} features are more. Choose a smaller panel."
-            )
         order, starts = _by_class(y)
         low, factor = _unit_scaling(X)
         scaled = _scale(X[order], low, factor)
-        duals, biases = solve_pairs(scaled @ scaled.T, starts, float(self.C), float(self.tol))
-        scaled *= factor
+        self._solve(scaled @ scaled.T, starts, scaled, low, factor)
+
+    def _solve(self, gram: Floats, starts: Indices, scaled: Floats, low: Floats, factor: Floats) -> None:
+        n_pairs = len(self.classes_) * (len(self.classes_) - 1) // 2
+        if n_pairs * len(low) > MAX_WEIGHTS:
+            raise FewmarkError(
+                f"The linear SVM holds at most {MAX_WEIGHTS:,} weights, but {n_pairs:,} pairs of classes × "
+                f"{len(low):,} features are more. Choose a smaller panel."
+            )
+        duals, biases = solve_pairs(gram, starts, float(self.C), float(self.tol))
         self.coef_ = _sum_by_pair(duals, starts, scaled)
+        self.coef_ *= factor
         self.intercept_ = biases - self.coef_ @ low
 
     def _predict_proba(self, X: Floats) -> Floats:
-        return _probabilities(self.coef_ @ X.T.astype(np.float64) + self.intercept_[:, None], len(self.classes_))
+        margins = self.coef_ @ X.T.astype(np.float64) + self.intercept_[:, None]
+        return _probabilities(margins, len(self.classes_), self.sharpness)
 
-    def curve(self, X: Floats, y: Indices, X_new: Floats, widths: Sequence[int]) -> Iterator[Floats]:
-        """Each width adds only its new columns to the Gram matrices."""
-        self.check_settings()
+    def fit_widths(self, X: View, y: Indices, widths: Sequence[int]) -> Iterator[Self]:
+        """Yield a fit on `X` and `y` for each of `widths`. Each adds only its new columns to the Gram matrix."""
         order, starts = _by_class(y)
-        gram, gram_new, done = np.zeros((len(X), len(X))), np.zeros((len(X), len(X_new))), 0
+        values = X.take(np.arange(max(widths, default=0)))
+        low, factor = _unit_scaling(values)
+        scaled = _scale(values[order], low, factor)
+        gram, done = np.zeros((len(y), len(y))), 0
         for width in widths:
-            low, factor = _unit_scaling(X[:, done:width])
-            scaled = _scale(X[order, done:width], low, factor)
-            gram += scaled @ scaled.T
-            gram_new += scaled @ _scale(X_new[:, done:width], low, factor).T
+            gram += scaled[:, done:width] @ scaled[:, done:width].T
             done = width
-            duals, biases = solve_pairs(gram, starts, float(self.C), float(self.tol))
-            yield _probabilities(_sum_by_pair(duals, starts, gram_new) + biases[:, None], len(starts) - 1)
+            model = clone(self)
+            model._training_data(X.select(np.arange(width)), y)
+            model._solve(gram, starts, scaled[:, :width], low[:width], factor[:width])
+            yield model
 
 
 def _by_class(y: Indices) -> tuple[Indices, Indices]:
@@ -127,7 +136,7 @@ def _sum_by_pair(duals: Floats, starts: Indices, values: Floats) -> Floats:
     return sums
 
 
-def _probabilities(margins: Floats, n_classes: int) -> Floats:
+def _probabilities(margins: Floats, n_classes: int, sharpness: float) -> Floats:
     """Samples × classes, from pairs × samples."""
     n_samples = margins.shape[1]
     votes, worst = np.zeros((n_classes, n_samples), np.intp), np.full((n_classes, n_samples), np.inf)
@@ -137,7 +146,7 @@ def _probabilities(margins: Floats, n_classes: int) -> Floats:
         votes[first] += len(later_wins) - later_wins.sum(axis=0)
         np.minimum(worst[later], margins[pairs], out=worst[later])
         np.minimum(worst[first], -margins[pairs].max(axis=0), out=worst[first])
-    scores, winner = _SHARPNESS * worst.T, (np.arange(n_samples), votes.argmax(axis=0))
+    scores, winner = sharpness * worst.T, (np.arange(n_samples), votes.argmax(axis=0))
     own = scores[winner]
     scores[winner] = -np.inf
     scores[winner] = np.maximum(own, scores.max(axis=1) + _LEAD)

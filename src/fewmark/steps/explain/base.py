@@ -1,12 +1,13 @@
 """What an explainer is given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.data.findings import Findings
 from fewmark.data.view import View
 from fewmark.steps.base import Step
 from fewmark.steps.explain.correlation import find_substitutes
@@ -71,16 +72,9 @@ class FinalFit:
         return find_substitutes(self.X, self.features, self.chosen.markers)
 
 
-@dataclass
-class Explanation:
-    """Tables, saved as `NAME.tsv`, and plain facts for `summary.json`."""
-
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    facts: dict[str, Any] = field(default_factory=dict)
-
-
 class Explainer(Step):
-    """Supply `explain`, which returns an empty explanation where it does not apply."""
+    """The base of steps that add tables and facts to the results, and never change a score. Supply `explain`."""
 
-    def explain(self, fit: FinalFit) -> Explanation:
+    def explain(self, fit: FinalFit) -> Findings:
+        """Return tables and facts about the study's last `fit`; none where the explainer does not apply."""
         raise NotImplementedError

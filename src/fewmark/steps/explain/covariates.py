@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fewmark.steps.explain.base import Explainer, Explanation, FinalFit
+from fewmark.data.findings import Findings
+from fewmark.steps.explain.base import Explainer, FinalFit
 from fewmark.steps.settings import require_number
 
 MISSING = "(missing)"
@@ -40,7 +41,7 @@ class Covariates(Explainer):
     def check_settings(self) -> None:
         require_number(self, "max_levels", 2, whole=True)
 
-    def explain(self, fit: FinalFit) -> Explanation:
+    def explain(self, fit: FinalFit) -> Findings:
         labels, rows, left_out = pd.Series(fit.labels), [], []
         for name in fit.samples.columns.drop(fit.label, errors="ignore"):
             values = _values(fit.samples[name])
@@ -49,7 +50,7 @@ class Covariates(Explainer):
             else:
                 left_out.append(name)
         tables = {"covariates": pd.DataFrame(rows, columns=COLUMNS)} if rows else {}
-        return Explanation(tables, {"covariates_left_out": left_out} if left_out else {})
+        return Findings(tables=tables, facts={"covariates_left_out": left_out} if left_out else {})
 
     def _is_worth_a_table(self, values: pd.Series) -> bool:
         distinct = np.sort(values.dropna().unique())

@@ -1,6 +1,7 @@
 """Gene sets that are over-represented among the markers."""
 
-from fewmark.steps.explain.base import Explainer, Explanation, FinalFit
+from fewmark.data.findings import Findings
+from fewmark.steps.explain.base import Explainer, FinalFit
 from fewmark.steps.explain.set_lists import enrich_lists, why_untestable
 from fewmark.steps.explain.set_tests import Background
 from fewmark.steps.settings import require_choice
@@ -29,17 +30,17 @@ class Enrichment(Explainer):
     def check_settings(self) -> None:
         require_choice(self, "correct", True, False)
 
-    def explain(self, fit: FinalFit) -> Explanation:
+    def explain(self, fit: FinalFit) -> Findings:
         gene_sets, annotation = fit.knowledge.gene_sets, fit.knowledge.annotation
         if gene_sets is None:
-            return Explanation()
+            return Findings()
         lists, links = _lists(fit), None if annotation is None else annotation.genes
         background = Background.of(fit.features, gene_sets.sets, links)
         reason = why_untestable(background, gene_sets.sets, links) if lists else "No marker was found."
         if reason:
-            return Explanation(facts={"enrichment": {"tested": False, "notes": [f"No gene set was tested. {reason}"]}})
+            return Findings(facts={"enrichment": {"tested": False, "notes": [f"No gene set was tested. {reason}"]}})
         tables, facts = enrich_lists(background, lists, gene_sets.descriptions, self.correct)
-        return Explanation(tables, {"enrichment": facts})
+        return Findings(tables=tables, facts={"enrichment": facts})
 
 
 def _lists(fit: FinalFit) -> dict[str, list[str]]:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Indices
-from fewmark.steps.explain.base import Explainer, Explanation, FinalFit, FittedCandidate
+from fewmark.data.findings import Findings
+from fewmark.steps.explain.base import Explainer, FinalFit, FittedCandidate
 from fewmark.steps.explain.correlation import best_correlated
 from fewmark.steps.explain.linkage import centroid_linkage, cut, sample_gram
 from fewmark.steps.frames import stacked
@@ -53,9 +54,9 @@ class Expansion(Explainer):
         require_number(self, "n_partners", 1, 1000, whole=True)
         require_choice(self, "metric", "uncentred", "pearson")
 
-    def explain(self, fit: FinalFit) -> Explanation:
+    def explain(self, fit: FinalFit) -> Findings:
         if not len(fit.chosen.markers):
-            return Explanation()
+            return Findings()
         uses = _uses(fit.chosen)
         shared = uses[uses >= self.min_models]
         frequent = shared if len(shared) else uses
@@ -77,7 +78,7 @@ class Expansion(Explainer):
             "metric": self.metric,
             "caution": DESCRIPTIVE,
         }
-        return Explanation(tables | self._clusters(fit, gene_sets), {"expansion": facts})
+        return Findings(tables=tables | self._clusters(fit, gene_sets), facts={"expansion": facts})
 
     def _clusters(self, fit: FinalFit, gene_sets: dict[str, Indices]) -> dict[str, pd.DataFrame]:
         trees, members = {}, {}

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats
+from fewmark.data.findings import Findings
 from fewmark.steps.base import best_first
-from fewmark.steps.explain.base import Explainer, Explanation, FinalFit
+from fewmark.steps.explain.base import Explainer, FinalFit
 from fewmark.steps.explain.correlation import LEAST_CORRELATION, MOST_SEARCHED
 from fewmark.steps.moments import Moments, class_moments
 from fewmark.steps.settings import require_number
@@ -38,10 +39,10 @@ class Markers(Explainer):
         require_number(self, "n_pairs", 1, whole=True)
         require_number(self, "n_markers", 1, whole=True)
 
-    def explain(self, fit: FinalFit) -> Explanation:
+    def explain(self, fit: FinalFit) -> Findings:
         markers = fit.chosen.markers
         if not len(markers):
-            return Explanation()
+            return Findings()
         classes, codes = np.unique(fit.labels, return_inverse=True)
         moments, names = class_moments(fit.X.select(markers), codes), fit.features[markers]
         pairs = confused_pairs(fit.chosen.held_out, classes).head(self.n_pairs)
@@ -57,7 +58,7 @@ class Markers(Explainer):
             "Effects are measured on the samples that chose the markers, so expect smaller ones in new samples.",
         ]
         facts = {"n_searched": searched, "n_with_substitute": replaceable, "n_confused_pairs": len(pairs)}
-        return Explanation(tables, {"markers": facts | {"notes": notes}})
+        return Findings(tables=tables, facts={"markers": facts | {"notes": notes}})
 
     def _separating(self, pairs: pd.DataFrame, moments: Moments, classes: Array, names: pd.Index) -> pd.DataFrame:
         means, spread = dict(zip(classes, moments.means, strict=True)), _spread(moments)

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from fewmark.data.findings import Findings
 from fewmark.errors import counted
-from fewmark.steps.explain.base import Explainer, Explanation, FinalFit, FittedCandidate
+from fewmark.steps.explain.base import Explainer, FinalFit, FittedCandidate
 
 
 class Overlap(Explainer):
@@ -17,10 +18,10 @@ class Overlap(Explainer):
 
     method = "the overlap of the rankers' compact panels"
 
-    def explain(self, fit: FinalFit) -> Explanation:
+    def explain(self, fit: FinalFit) -> Findings:
         best = _best_by_ranker(fit.candidates)
         if len(best) < 2:
-            return Explanation()
+            return Findings()
         levels = {"feature": {ranker: list(fit.features[candidate.markers]) for ranker, candidate in best.items()}}
         if fit.knowledge.annotation is not None:
             links = fit.knowledge.annotation.genes
@@ -44,7 +45,7 @@ class Overlap(Explainer):
                 "Each ranker's panel is the compact one of its classifier with the best held-out balanced accuracy.",
             ],
         }
-        return Explanation({"overlap": table}, {"overlap": facts})
+        return Findings(tables={"overlap": table}, facts={"overlap": facts})
 
 
 def _best_by_ranker(candidates: Iterable[FittedCandidate]) -> dict[str, FittedCandidate]:

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from fewmark.data.findings import Findings
 from fewmark.kernels.arithmetic import ratio
-from fewmark.steps.explain.base import Explainer, Explanation, FinalFit, FittedCandidate
+from fewmark.steps.explain.base import Explainer, FinalFit, FittedCandidate
 
 _BAND_EDGES = np.linspace(0, 1, 6).round(1)
 
@@ -29,7 +30,7 @@ class Rules(Explainer):
 
     method = "rules read from the fitted models"
 
-    def explain(self, fit: FinalFit) -> Explanation:
+    def explain(self, fit: FinalFit) -> Findings:
         candidates = sorted(fit.candidates, key=lambda candidate: candidate.name != fit.chosen.name)
         pieces = defaultdict(list)
         for candidate in candidates:
@@ -39,7 +40,9 @@ class Rules(Explainer):
         tables = {name: pd.concat(parts, ignore_index=True) for name, parts in pieces.items()}
         if len(shared := _shared_conditions(candidates, fit)):
             tables["shared_conditions"] = shared
-        return Explanation(tables, {"rules_support_and_precision_from": "training"} if "rules" in tables else {})
+        return Findings(
+            tables=tables, facts={"rules_support_and_precision_from": "training"} if "rules" in tables else {}
+        )
 
 
 def _own_tables(candidate: FittedCandidate, fit: FinalFit) -> dict[str, pd.DataFrame]:

@@ -7,9 +7,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import betainc
 
+from fewmark.data.findings import Findings
 from fewmark.data.io.knowledge import Annotation
 from fewmark.errors import some
-from fewmark.steps.explain.base import Explainer, Explanation, FinalFit
+from fewmark.steps.explain.base import Explainer, FinalFit
 from fewmark.steps.explain.set_lists import why_untestable, with_descriptions
 from fewmark.steps.explain.set_tests import FDR, Background, significant
 from fewmark.steps.settings import require_choice, require_number
@@ -38,16 +39,16 @@ class Targets(Explainer):
         require_choice(self, "correct", True, False)
         require_number(self, "n_permutations", 100, 10_000, whole=True)
 
-    def explain(self, fit: FinalFit) -> Explanation:
+    def explain(self, fit: FinalFit) -> Findings:
         targets, panel = fit.knowledge.targets, fit.features[fit.chosen.markers]
         if targets is None or panel.empty:
-            return Explanation()
+            return Findings()
         matches = match_mirnas(fit.features, pd.Index(targets["mirna"].unique()), fit.knowledge.annotation)
         links = matches.merge(targets[["mirna", "gene"]].drop_duplicates(), on="mirna")
         edges = pd.DataFrame({"feature": panel}).merge(links, on="feature")
         facts = _match_facts(panel, edges, matches, targets)
         if edges.empty:
-            return Explanation(facts={"targets": facts})
+            return Findings(facts={"targets": facts})
         tables = {
             "target_nodes": _nodes(panel, edges),
             "target_edges": pd.DataFrame(
@@ -61,7 +62,7 @@ class Targets(Explainer):
             else:
                 table = self._test(background, list(edges["feature"].unique()), facts)
                 tables["target_enrichment"] = with_descriptions(table, gene_sets.descriptions)
-        return Explanation(tables, {"targets": facts})
+        return Findings(tables=tables, facts={"targets": facts})
 
     def _test(self, background: Background, panel: list[str], facts: dict[str, Any]) -> pd.DataFrame:
         if self.correct:

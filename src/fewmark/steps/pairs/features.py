@@ -1,26 +1,15 @@
 """Comparisons of two features within a sample."""
 
-from functools import cache
-
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.steps.base import Transform
+from fewmark.steps.frozen.base import FrozenTransform
+from fewmark.steps.frozen.transforms import LESS, Comparisons, comparisons_view
 
 MOST_FEATURES = 3000
-LESS = " < "
-
-
-def compare(X: Floats, pairs: Indices) -> Floats:
-    """Samples × pairs: 1 where the first of a pair is below the second, 0 where not, NaN where either is missing."""
-    first, second = X.T[pairs[:, 0]], X.T[pairs[:, 1]]
-    less = np.less(first, second).astype(np.float32, order="C")
-    missing = np.isnan(first) | np.isnan(second)
-    if missing.any():
-        less[missing] = np.nan
-    return less.T
 
 
 def is_binary(X: Floats) -> bool:
@@ -36,7 +25,7 @@ class PairFeatures(Transform):
 
     Attributes
     ----------
-    pairs_ : None for all pairs, in the order (0, 1), (0, 2), ..., (1, 2), ...; in a model, those that it uses.
+    pairs_ : None for all pairs, in the order (0, 1), (0, 2), ..., (1, 2), ..., or those that a subclass chose.
     """
 
     method = "comparison of every pair of features within each sample"
@@ -53,8 +42,7 @@ class PairFeatures(Transform):
         self.pairs_: Indices | None = None
 
     def apply(self, X: View) -> View:
-        values = cache(lambda: np.asarray(X))
-        return View((X.shape[0], self.n_features_out), lambda wanted: compare(values(), self.sources(wanted)), "beta")
+        return comparisons_view(self, X)
 
     @property
     def n_features_out(self) -> int:
@@ -70,8 +58,6 @@ class PairFeatures(Transform):
     def name_feature(self, *sources: str) -> str:
         return LESS.join(map(str, sources))
 
-    def narrow(self, columns: Indices) -> tuple[Transform | None, Indices]:
+    def freeze(self, columns: Indices, example: View) -> tuple[FrozenTransform | None, Indices]:
         inputs, pairs = np.unique(self.sources(columns), return_inverse=True)
-        narrowed = PairFeatures()
-        narrowed.n_features_in_, narrowed.pairs_ = len(inputs), pairs.reshape(-1, 2)
-        return narrowed, inputs
+        return Comparisons(pairs.reshape(-1, 2)), inputs

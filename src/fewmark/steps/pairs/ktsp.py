@@ -10,9 +10,10 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.steps.base import Classifier, StagedClassifier, as_view
 from fewmark.steps.filters.significance import rank_test
+from fewmark.steps.frozen.transforms import LESS, compare
 from fewmark.steps.moments import class_moments
 from fewmark.steps.one_against_rest import as_probabilities, modelled_classes
-from fewmark.steps.pairs.features import LESS, MOST_FEATURES, PairFeatures, compare, is_binary
+from fewmark.steps.pairs.features import MOST_FEATURES, PairFeatures, is_binary
 from fewmark.steps.pairs.rules import pair_rules
 from fewmark.steps.pairs.scoring import best_disjoint, class_gaps
 from fewmark.steps.settings import require_number
@@ -113,7 +114,7 @@ class KTSPClassifier(StagedClassifier):
         X, codes = self._training_data(X, y)
         view = as_view(X)
         count = self.max_pairs if self.n_pairs == "auto" else int(self.n_pairs)
-        derived = view.sources is not None and view.sources.shape[1] > 1
+        derived = view.describe(np.arange(1)).sources.shape[1] > 1
         ready_made = derived or all(is_binary(block) for _, block in view.blocks())
         pairs, gaps = zip(*(self._pick if ready_made else self._form)(view, codes, count), strict=True)
         places = np.concatenate([np.arange(len(gap)) for gap in gaps])
@@ -125,7 +126,7 @@ class KTSPClassifier(StagedClassifier):
 
     def _pick(self, X: View, y: Indices, count: int) -> list[tuple[Indices, Floats]]:
         """Each modelled class's columns and signed scores."""
-        sources = np.arange(X.shape[1])[:, None] if X.sources is None else X.sources
+        sources = X.describe().sources
         chosen = [(best_disjoint(gaps, np.zeros(len(gaps)), sources, count), gaps) for gaps in class_gaps(X, y)]
         return [(columns[:, None], gaps[columns]) for columns, gaps in chosen]
 

@@ -8,8 +8,9 @@ import pandas as pd
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.steps.base import as_view
+from fewmark.steps.frozen.transforms import compare
 from fewmark.steps.moments import class_moments
-from fewmark.steps.pairs.features import PairFeatures, compare
+from fewmark.steps.pairs.features import PairFeatures
 from fewmark.steps.pairs.scoring import best_disjoint, class_gaps
 from fewmark.steps.settings import require_number
 

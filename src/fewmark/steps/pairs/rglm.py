@@ -191,6 +191,9 @@ class RGLMClassifier(StagedClassifier):
         self.oob_decision_function_ = by_stage[self.stage_] if by_stage else nothing
         self.oob_score_ = _accuracies(self.oob_decision_function_, y)[0]
 
+    def out_of_bag_accuracy(self) -> float:
+        return float(self.oob_score_)
+
     def stage_columns(self) -> list[Indices]:
         order = best_first(-self.entry_.min(axis=0), self.feature_importances_)
         return [order[:count] for count in self.thinning_["n_features"]]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.kernels.arithmetic import ratio
-from fewmark.steps.pairs.features import LESS
+from fewmark.steps.frozen.transforms import LESS
 
 
 def _negated(name: str) -> str:

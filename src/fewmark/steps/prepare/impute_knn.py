@@ -9,6 +9,7 @@ from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.imputation import fill_from_nearest, partial_distances
 from fewmark.steps.base import as_view
+from fewmark.steps.frozen.transforms import FillMissing
 from fewmark.steps.prepare.impute_mean import MeanImputer
 from fewmark.steps.settings import require_number
 
@@ -29,8 +30,6 @@ class KNNImputer(MeanImputer):
 
     method = "imputation of missing values from the {n_neighbors} nearest training samples"
     keeps_samples = True
-    #: Its state is the training matrix, so a resumed run fits it again instead of keeping a copy for each fold.
-    worth_storing = False
     donors_: View | Floats
 
     def __init__(self, n_neighbors: int = 10, max_missing: float = 0.5) -> None:
@@ -51,6 +50,10 @@ class KNNImputer(MeanImputer):
         super()._fit(X)
         self.donors_ = X.select(self.kept_)
 
+    @property
+    def can_be_stored(self) -> bool:
+        return False  # its state is the training matrix, of which each fold would keep a copy
+
     def to_arrays(self) -> dict[str, Any]:
         return {**super().to_arrays(), "donors_": np.asarray(self.donors_)}
 
@@ -64,7 +67,8 @@ class KNNImputer(MeanImputer):
                 values = np.ascontiguousarray(block.T[gappy])
                 known = np.ascontiguousarray(donors.take(columns[gappy]).T)
                 fill_from_nearest(values, known, *neighbours(), self.n_neighbors)
-                block.T[gappy] = self._fill(values.T, columns[gappy]).T  # a forced feature may have no donor
+                # A forced feature may have no donor.
+                block.T[gappy] = FillMissing(self.means_).fill(values.T, columns[gappy]).T
             return block
 
         return X.map(fill)

@@ -5,6 +5,8 @@ import numpy as np
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.steps.base import Transform
+from fewmark.steps.frozen.base import FrozenTransform
+from fewmark.steps.frozen.transforms import FillMissing
 from fewmark.steps.settings import require_number
 
 
@@ -46,13 +48,7 @@ class MeanImputer(Transform):
         return means, varies & (n_missing <= self.max_missing * len(block))
 
     def apply(self, X: View) -> View:
-        return X.select(self.kept_).map(self._fill)
-
-    def _fill(self, block: Floats, columns: Indices) -> Floats:
-        missing = np.isnan(block)
-        if missing.any():
-            np.copyto(block, self.means_[columns], where=missing)
-        return block
+        return FillMissing(self.means_).apply(X.select(self.kept_))
 
     @property
     def n_features_out(self) -> int:
@@ -61,5 +57,5 @@ class MeanImputer(Transform):
     def sources(self, columns: Indices) -> Indices:
         return self.kept_[columns][:, None]
 
-    def narrow(self, columns: Indices) -> tuple[Transform | None, Indices]:
-        return None, self.kept_[columns]
+    def freeze(self, columns: Indices, example: View) -> tuple[FrozenTransform | None, Indices]:
+        return FillMissing(self.means_[columns]), self.kept_[columns]

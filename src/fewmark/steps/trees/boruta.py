@@ -79,6 +79,7 @@ class Boruta(Selector):
     """
 
     method = "Boruta with {n_estimators} trees a round"
+    tests_relevance = True
     citation = "Kursa & Rudnicki 2010, J Stat Softw 36(11)"
 
     def __init__(

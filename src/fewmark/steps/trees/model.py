@@ -91,15 +91,15 @@ class TreeModel(Classifier):
             votes += (1 - votes.sum(axis=1, keepdims=True)) / votes.shape[1]
         return votes
 
-    def curve(self, X: Floats, y: Indices, X_new: Floats, widths: Sequence[int]) -> Iterator[Floats]:
-        """Quantises once for all widths."""
+    def fit_widths(self, X: View, y: Indices, widths: Sequence[int]) -> Iterator[Self]:
+        """Yield a fit on `X` and `y` for each of `widths`. The values are quantised once for all."""
         blank = type(self)(**self.get_params())
-        X, codes = blank._training_data(X[:, : max(widths, default=1)], y)
-        training = blank._quantise(X, codes)
+        values, codes = blank._training_data(X.take(np.arange(max(widths, default=1))), y)
+        training = blank._quantise(values, codes)
         for width in widths:
             model = deepcopy(blank)
-            model._learn(training, X[:, :width], codes)
-            yield model._predict_proba(X_new[:, :width])
+            model._learn(training, values[:, :width], codes)
+            yield model
 
     @classmethod
     def from_arrays(cls, params: dict[str, Any], state: dict[str, Any]) -> Self:

@@ -1,7 +1,7 @@
 """The combination models of one stage: what a wrapper leaves in a saved model."""
 
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -52,6 +52,12 @@ class CombinationModels(Classifier):
     def predict_members(self, X: Floats) -> Array:
         """Models × samples: the class that each model predicts by itself."""
         return self.classes_[self._class_scores(self._validated(X, reset=False)).argmax(axis=1)].T
+
+    def member_predictions(self, X: Floats) -> Array:
+        return self.predict_members(X)
+
+    def member_facts(self) -> dict[str, Any]:
+        return {"genes_per_model": self.genes_per_model}
 
     def _predict_proba(self, X: Floats) -> Floats:
         scores = self._class_scores(X).mean(axis=2)

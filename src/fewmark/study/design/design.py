@@ -1,5 +1,6 @@
 """A study's layout, checked before any long work: samples, classes, groups and folds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,12 +11,13 @@ from fewmark.arrays import Array, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.io.knowledge import read_ids
 from fewmark.errors import FewmarkError, some
-from fewmark.model.calls import NO_CALL
+from fewmark.model.calls import NO_CALL, CallRules
 from fewmark.runtime.keys import derived_seed
+from fewmark.study.design.data import StudyData
 from fewmark.study.design.filters import class_code, feature_positions, matching, where
 from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
 from fewmark.study.design.settings import SMALLEST_CLASS, Settings
-from fewmark.study.design.splits import Bench, Nest, Splitter
+from fewmark.study.design.splits import NestedSplit, Splitter
 
 MOST_CLASSES = 500
 FOLDS = 5
@@ -37,7 +39,7 @@ class Design:
     is_test: Array
     groups: Indices
     repeats: pd.DataFrame
-    bench: Bench
+    data: StudyData
     flow: list[dict[str, object]]
 
     @cached_property
@@ -49,27 +51,32 @@ class Design:
         return self.cohort.subset(self.training_rows)
 
     @property
-    def splitter(self) -> Splitter:
-        return Splitter(self.bench, self.y, self.groups, self.settings.seed)
+    def call_rules(self) -> CallRules:
+        return CallRules(self.classes, self.families, self.settings.min_confidence)
 
-    def nests(self) -> tuple[list[Nest], Nest]:
-        """The nests whose held-out rows give the headline score, and the nest of the saved model."""
+    @property
+    def splitter(self) -> Splitter:
+        return Splitter(self.data, self.y, self.groups, self.settings.seed)
+
+    def splits(self) -> tuple[list[NestedSplit], NestedSplit]:
+        """The splits whose held-out rows give the headline score, and the split of the saved model."""
         splitter, settings = self.splitter, self.settings
         if self.is_test.any():
-            nest = splitter.nest(self.training_rows, np.flatnonzero(self.is_test), "test")
-            return [nest], nest
+            split = splitter.nested(self.training_rows, np.flatnonzero(self.is_test), "test")
+            return [split], split
         if settings.fold_column:
             names, folds = np.unique(self.cohort.column(settings.fold_column).to_numpy(str), return_inverse=True)
-            nests = splitter.cross_validation(folds, names.tolist())
+            splits = splitter.cross_validation(folds, names.tolist())
         else:
-            count, nests = settings.folds or FOLDS, []
+            count, splits = settings.folds or FOLDS, []
             for repeat in range(1, settings.repeats + 1):
                 drawn = splitter.folds(self.training_rows, count, derived_seed(settings.seed, "folds", repeat))
-                nests += splitter.cross_validation(drawn, [str(fold + 1) for fold in range(count)], repeat)
-        return nests, splitter.final(nests)
+                splits += splitter.cross_validation(drawn, [str(fold + 1) for fold in range(count)], repeat)
+        return splits, splitter.final(splits)
 
 
-def lay_out(cohort: Cohort, settings: Settings) -> Design:
+def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = ()) -> Design:
+    """Check the settings against the cohort, and choose its samples. Steps may read the `sheet_columns`."""
     flow: list[dict[str, object]] = [{"stage": "in the matrix, with a label", "samples": cohort.shape[0]}]
 
     def reach(stage: str, narrowed: Cohort) -> Cohort:
@@ -96,8 +103,8 @@ def lay_out(cohort: Cohort, settings: Settings) -> Design:
     pairs = find_repeats(cohort.subset(~is_test)) if is_test.any() else repeats  # test rows must not shape the folds
     groups = linked_groups(len(y), _declared(cohort, settings), repeat_positions(pairs, ids))
     _check_folds(cohort, settings, groups)
-    bench = Bench.of(cohort, len(classes), required)
-    return Design(cohort, settings, classes, y, families, positive, is_test, groups, repeats, bench, flow)
+    data = StudyData.of(cohort, len(classes), required, sheet_columns)
+    return Design(cohort, settings, classes, y, families, positive, is_test, groups, repeats, data, flow)
 
 
 def _declared(cohort: Cohort, settings: Settings) -> Indices:

@@ -1,112 +1,99 @@
 """Training sets, and how they nest."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Indices
-from fewmark.data.cohort import Cohort
-from fewmark.data.view import View
 from fewmark.runtime.keys import content_key, derived_seed
+from fewmark.study.design.data import StudyData
 from fewmark.study.design.folds import stratified_folds
 
 INNER_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
-    """What every task may read: the values, without the sheet. `required` are markers forced into the panel."""
-
-    cohort: Cohort
-    n_classes: int
-    required: Indices
-
-    @classmethod
-    def of(cls, cohort: Cohort, n_classes: int, required: Indices | None = None) -> "Bench":
-        unlabelled = replace(cohort, samples=cohort.samples[[]], label=None)
-        return cls(unlabelled, n_classes, np.empty(0, np.intp) if required is None else required)
-
-    def view(self, rows: Indices) -> View:
-        return replace(self.cohort.view(rows), required=self.required)
-
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    """Rows to learn from, with their labels, and rows to score, without."""
+class Split:
+    """The `rows` to learn from with their labels `y`, and the `held_out` rows to score, without their labels."""
 
     rows: Indices
     y: Indices
-    scored: Indices
+    held_out: Indices
     seed: int
     key: str
 
 
+class Fold(NamedTuple):
+    """A split, and those of its held-out rows that count here. Two outer folds may share one inner split."""
+
+    split: Split
+    rows: Indices
+
+
 @dataclass(frozen=True, eq=False)
-class Nest:
-    """One model's training set, and the inner ones whose held-out scores choose its size and calibrate it.
+class NestedSplit:
+    """The split that one model is fitted on, and the folds within its training rows that size and calibrate it."""
 
-    Each inner entry is a training set and the rows of `outer` that it is scored on.
-    """
-
-    outer: Training
-    inner: tuple[tuple[Training, Indices], ...]
-    fold: str = ""
+    outer: Split
+    inner: tuple[Fold, ...]
+    name: str = ""
     repeat: int = 1
-
-    @property
-    def inner_rows(self) -> Indices:
-        return np.concatenate([rows for _, rows in self.inner])
 
 
 @dataclass(frozen=True, eq=False)
 class Splitter:
-    """Makes nests over a cohort whose rows are sorted by id. Equal training sets get equal keys."""
+    """Makes the splits of a cohort whose rows are sorted by id. Equal splits get equal keys, and so share work."""
 
-    bench: Bench
+    data: StudyData
     y: Indices
     groups: Indices
     seed: int
 
-    def training(self, rows: Indices, scored: Indices) -> Training:
-        cohort = self.bench.cohort
-        seed = derived_seed(self.seed, "\t".join(cohort.samples.index[rows]))
-        facts = cohort.checksum, cohort.scale, self.bench.n_classes, self.bench.required
-        return Training(rows, self.y[rows], scored, seed, content_key(facts, rows, self.y[rows], scored, seed))
+    def split(self, rows: Indices, held_out: Indices) -> Split:
+        seed = derived_seed(self.seed, "\t".join(self.data.cohort.samples.index[rows]))
+        y = self.y[rows]
+        return Split(rows, y, held_out, seed, content_key(self.data.key, rows, y, held_out, seed))
 
     def folds(self, rows: Indices, count: int, seed: int) -> Indices:
-        """Classes are dealt in order of appearance, so that renaming them moves no sample."""
+        """Each row's fold. Classes are dealt in order of appearance, so that renaming them moves no sample."""
         return stratified_folds(pd.factorize(self.y[rows])[0], count, seed, self.groups[rows])
 
-    def nest(self, rows: Indices, scored: Indices, fold: str = "", repeat: int = 1) -> Nest:
-        """A nest whose inner folds are drawn from its training rows."""
-        outer = self.training(rows, scored)
+    def nested(self, rows: Indices, held_out: Indices, name: str = "", repeat: int = 1) -> NestedSplit:
+        """A split with inner folds drawn from its training rows."""
+        outer = self.split(rows, held_out)
         folds = self.folds(rows, INNER_FOLDS, outer.seed)
-        inner = [(self.training(rows[folds != k], rows[folds == k]), rows[folds == k]) for k in np.unique(folds)]
-        return Nest(outer, tuple(inner), fold, repeat)
+        inner = [self.split(rows[folds != fold], rows[folds == fold]) for fold in np.unique(folds)]
+        return NestedSplit(outer, tuple(Fold(split, split.held_out) for split in inner), name, repeat)
 
-    def cross_validation(self, folds: Indices, names: list[str], repeat: int = 1) -> list[Nest]:
-        """A nest for each fold. With four to six folds the other folds are the inner ones, which shares their work."""
+    def cross_validation(self, folds: Indices, names: list[str], repeat: int = 1) -> list[NestedSplit]:
+        """A nested split for each fold. With four to six folds the others are its inner ones, which shares work."""
 
-        def without(*left_out: int) -> Training:
-            held = np.isin(folds, left_out)
-            return self.training(np.flatnonzero(~held), np.flatnonzero(held))
+        def without(*left_out: int) -> Split:
+            is_held_out = np.isin(folds, left_out)
+            return self.split(np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out))
 
-        present = np.unique(folds)
-        if not shares_folds(len(present)):
-            return [
-                self.nest(np.flatnonzero(folds != k), np.flatnonzero(folds == k), names[k], repeat) for k in present
-            ]
-        inner = {k: tuple((without(k, j), np.flatnonzero(folds == j)) for j in present if j != k) for k in present}
-        return [Nest(without(k), inner[k], names[k], repeat) for k in present]
+        present, splits = np.unique(folds), []
+        for fold in present:
+            outer = without(fold)
+            if shares_folds(len(present)):
+                others = present[present != fold]
+                inner = tuple(Fold(without(fold, other), np.flatnonzero(folds == other)) for other in others)
+                splits.append(NestedSplit(outer, inner, names[fold], repeat))
+            else:
+                splits.append(self.nested(outer.rows, outer.held_out, names[fold], repeat))
+        return splits
 
-    def final(self, nests: list[Nest]) -> Nest:
-        """The nest of the model that is saved: all rows, with the outer folds as its inner ones where they suit."""
-        rows, none = np.arange(len(self.y)), np.empty(0, np.intp)
-        if not shares_folds(sum(nest.repeat == 1 for nest in nests)):
-            return self.nest(rows, none)
-        return Nest(self.training(rows, none), tuple((nest.outer, nest.outer.scored) for nest in nests))
+    def final(self, splits: list[NestedSplit]) -> NestedSplit:
+        """The split of the saved model: all rows, with the outer folds as its inner ones where their number suits."""
+        every_row, no_row = np.arange(len(self.y)), np.empty(0, np.intp)
+        if not shares_folds(sum(split.repeat == 1 for split in splits)):
+            return self.nested(every_row, no_row)
+        inner = tuple(Fold(split.outer, split.outer.held_out) for split in splits)
+        return NestedSplit(self.split(every_row, no_row), inner)
 
 
 def shares_folds(n_folds: int) -> bool:
+    """Whether this many outer folds can serve as each other's inner folds."""
     return 4 <= n_folds <= 6

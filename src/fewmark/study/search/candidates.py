@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from fewmark.arrays import Indices
 from fewmark.errors import FewmarkError
 from fewmark.recipes.recipe import NamedStep, Recipe
-from fewmark.recipes.size_rule import Choice
+from fewmark.recipes.size_rule import CHOICES, Choice
 from fewmark.runtime.keys import content_key
 from fewmark.steps.base import StagedClassifier
-from fewmark.study.design.splits import Bench
+from fewmark.study.design.data import StudyData
 
 
 @dataclass(frozen=True, eq=False)
-class Arm:
-    """One ranker with one classifier. With a size from `grid` it is a candidate."""
+class Method:
+    """One of a recipe's rankers with one of its classifiers, and the `grid` of panel sizes to try."""
 
     name: str
     recipe: Recipe
@@ -32,27 +32,45 @@ class Arm:
         return content_key([entry.key for entry in steps], self.recipe.sizes.model_dump(), self.recipe.published_folds)
 
     @property
-    def choice(self) -> Choice:
-        return self.recipe.sizes.choose
+    def candidate(self) -> "Candidate":
+        """The method at the size that its recipe prefers."""
+        return Candidate(self, self.recipe.sizes.choose)
 
 
-def arms_of(recipes: Sequence[Recipe], bench: Bench) -> list[Arm]:
-    arms = []
+@dataclass(frozen=True)
+class Candidate:
+    """A method at its best or its compact size. Each candidate gets a score and a model file."""
+
+    method: Method
+    choice: Choice
+
+    @property
+    def name(self) -> str:
+        return f"{self.method.name}-{self.choice}"
+
+
+def candidates_of(methods: Sequence[Method]) -> list[Candidate]:
+    return [Candidate(method, choice) for method in methods for choice in CHOICES]
+
+
+def methods_of(recipes: Sequence[Recipe], data: StudyData) -> list[Method]:
+    methods = []
     for recipe in recipes:
-        smallest, largest = recipe.sizes.bounded(bench.cohort.shape[1], bench.n_classes)
-        if len(bench.required):
-            _check_required(recipe, len(bench.required), largest)
-        grid = recipe.sizes.grid(max(smallest, len(bench.required)), largest)
+        smallest, largest = recipe.sizes.bounded(data.cohort.shape[1], data.n_classes)
+        if len(data.required):
+            _check_required(recipe, len(data.required), largest)
+        grid = recipe.sizes.grid(max(smallest, len(data.required)), largest)
         prefix = f"{recipe.name}-" if len(recipes) > 1 else ""
         for ranker in recipe.rankers:
             if getattr(ranker.step, "n_features_to_select", None) == "auto":
                 ranker = ranker.with_settings(n_features_to_select=largest)
-            arms += [
-                Arm(f"{prefix}{ranker.name}-{entry.name}", recipe, ranker, entry, grid) for entry in recipe.classifiers
+            methods += [
+                Method(f"{prefix}{ranker.name}-{entry.name}", recipe, ranker, entry, grid)
+                for entry in recipe.classifiers
             ]
-    if len({arm.name for arm in arms}) < len(arms):
+    if len({method.name for method in methods}) < len(methods):
         raise FewmarkError("Two of the recipes have the same name. Give each once, in files with different names.")
-    return arms
+    return methods
 
 
 def _check_required(recipe: Recipe, count: int, largest: int) -> None:

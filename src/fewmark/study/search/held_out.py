@@ -1,4 +1,4 @@
-"""Held-out predictions, made by each fold's signature exactly as a saved model would make them."""
+"""Held-out predictions, made by each fold's model exactly as a saved model would make them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,52 +7,68 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.model.calls import Scores
 from fewmark.model.signature import Signature
 from fewmark.study.design.design import Design
-from fewmark.study.search.study import Candidate, NestFit
+from fewmark.study.search.split_fit import SplitFit
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Pooled predictions. Rows with the same `units` code are one patient's; `table` is `held_out.tsv`."""
+    """Pooled predictions.
+
+    Attributes
+    ----------
+    y, probabilities : the true classes, and the probabilities as the metrics count them.
+    units : codes that are equal for one patient's rows.
+    table : `held_out.tsv`.
+    reasons : each row's `Reason`.
+    vote_margin : the gap between the classifier's own two highest probabilities.
+    """
 
     y: Indices
     probabilities: Floats
     units: Indices
     table: pd.DataFrame
+    reasons: Array
     vote_margin: Floats | None = None
 
 
-def signature_of(design: Design, fit: NestFit, candidate: Candidate) -> Signature:
-    parts = fit.fits[candidate]
-    return Signature(
-        parts.panel.model, parts.calibration, design.classes, design.families, design.settings.min_confidence
+def held_out_inputs(design: Design, fit: SplitFit, model: Signature) -> tuple[Floats, pd.DataFrame]:
+    """What a fold's model reads of the fold's held-out rows: their values, and their sheet."""
+    cohort, rows = design.data.cohort, fit.split.outer.held_out
+    return cohort.view(rows).take(cohort.features.get_indexer(model.model.inputs)), cohort.samples.iloc[rows]
+
+
+def held_out_scores(design: Design, fit: SplitFit, model: Signature) -> Scores:
+    inputs, sheet = held_out_inputs(design, fit, model)
+    return model.score(inputs, sheet=sheet)
+
+
+def held_out(design: Design, fits: Sequence[SplitFit], models: Sequence[Signature] | None = None) -> HeldOut:
+    """Each split's held-out rows as scored by its own winner, or by the model given for it."""
+    tables, probabilities, reasons, raw = [], [], [], []
+    for fit, model in zip(fits, models or [fit.model for fit in fits], strict=True):
+        rows, scores = fit.split.outer.held_out, held_out_scores(design, fit, model)
+        table = model.table(scores, design.cohort.samples.index[rows])
+        table.insert(1, "fold", fit.split.name)
+        table.insert(2, "label", design.classes[design.y[rows]])
+        if design.settings.repeats > 1:
+            table.insert(2, "repeat", fit.split.repeat)
+        tables.append(table)
+        probabilities.append(scores.as_scored(design.y[rows]))
+        reasons.append(model.calls(scores).reasons)
+        raw.append(scores.raw)
+    rows, rising = held_out_rows(fits), np.sort(np.concatenate(raw), axis=1)
+    return HeldOut(
+        y=design.y[rows],
+        probabilities=np.concatenate(probabilities),
+        units=design.groups[rows],
+        table=pd.concat(tables, ignore_index=True),
+        reasons=np.concatenate(reasons),
+        vote_margin=rising[:, -1] - rising[:, -2],
     )
 
 
-def scored_inputs(design: Design, fit: NestFit, signature: Signature) -> Floats:
-    cohort = design.cohort
-    return cohort.view(fit.nest.outer.scored).take(cohort.features.get_indexer(signature.model.inputs))
-
-
-def held_out(design: Design, fits: Sequence[NestFit], candidates: Sequence[Candidate] | None = None) -> HeldOut:
-    """Each nest's rows as scored by its own winner, or by the candidate given for it."""
-    tables, scores, probabilities = [], [], []
-    for fit, candidate in zip(fits, candidates or [fit.winner for fit in fits], strict=True):
-        signature, rows = signature_of(design, fit, candidate), fit.nest.outer.scored
-        scores.append(signature.score(scored_inputs(design, fit, signature)))
-        probabilities.append(scores[-1].as_scored(design.y[rows]))
-        table = signature.table(scores[-1], design.cohort.samples.index[rows])
-        table.insert(1, "fold", fit.nest.fold)
-        table.insert(2, "label", design.classes[design.y[rows]])
-        if design.settings.repeats > 1:
-            table.insert(2, "repeat", fit.nest.repeat)
-        tables.append(table)
-    rows = scored_rows(fits)
-    top: Array = np.sort(np.concatenate([part.raw for part in scores]), axis=1)
-    table = pd.concat(tables, ignore_index=True)
-    return HeldOut(design.y[rows], np.concatenate(probabilities), design.groups[rows], table, top[:, -1] - top[:, -2])
-
-
-def scored_rows(fits: Sequence[NestFit]) -> Indices:
-    return np.concatenate([fit.nest.outer.scored for fit in fits])
+def held_out_rows(fits: Sequence[SplitFit]) -> Indices:
+    return np.concatenate([fit.split.outer.held_out for fit in fits])

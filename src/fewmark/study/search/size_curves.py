@@ -1,25 +1,20 @@
-"""Held-out scores along the panel sizes."""
+"""Held-out scores at each panel size, and the choice of a size from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
-from fewmark.kernels.linear.gaussian import LEADING
-from fewmark.model.density import PanelDensity
-from fewmark.runtime.storage import storable
-from fewmark.study.design.splits import Bench
-from fewmark.study.search.learner import Learner, on_all_classes
-from fewmark.study.search.pipeline import Chain
+from fewmark.metrics.metrics import METRICS
+from fewmark.recipes.size_rule import Choice, SizeRule
 
 
-@storable
 @dataclass(frozen=True, eq=False)
-class Curve:
-    """One training set's scores for its scored rows. Each size has a place among the distinct panels.
+class SizeScores:
+    """One split's uncalibrated scores for its held-out `rows`, at each of `sizes`.
 
+    Several sizes may give the same panel, so the scores are kept by panel, and `places` gives each size's panel.
     Place 0 is the empty panel, which predicts equal probabilities.
     """
 
@@ -33,69 +28,90 @@ class Curve:
     def place(self, sizes: int | Indices) -> Indices:
         return self.places[np.searchsorted(self.sizes, sizes)]
 
-    def joined(self, other: "Curve") -> "Curve":
-        sizes, order = np.unique(np.r_[self.sizes, other.sizes], return_index=True)
-        return Curve(
+    def joined(self, other: "SizeScores") -> "SizeScores":
+        """These scores together with those of further sizes."""
+        sizes, order = np.unique(np.concatenate([self.sizes, other.sizes]), return_index=True)
+        other_places = np.where(other.places > 0, other.places + len(self.n_markers) - 1, 0)
+        return SizeScores(
             self.rows,
             sizes,
-            np.r_[self.places, np.where(other.places > 0, other.places + len(self.n_markers) - 1, 0)][order],
-            np.r_[self.n_markers, other.n_markers[1:]],
+            np.concatenate([self.places, other_places])[order],
+            np.concatenate([self.n_markers, other.n_markers[1:]]),
             np.concatenate([self.probabilities, other.probabilities[1:]]),
             np.concatenate([self.distances, other.distances[1:]]),
         )
 
 
-@dataclass(frozen=True)
-class PooledCurve:
-    """Several curves side by side, each on some of its scored rows."""
+@dataclass(eq=False)
+class SizeCurve:
+    """The scores of several folds, pooled.
 
-    parts: Sequence[tuple[Curve, Indices]]
+    Attributes
+    ----------
+    folds : each fold's scores, and the held-out rows of it that count.
+    y : the labels of those rows, fold after fold.
+    """
+
+    folds: Sequence[tuple[SizeScores, Indices]]
+    y: Indices
+    _judged: dict[tuple[str, int], tuple[float, Floats]] = field(default_factory=dict)
 
     @property
-    def rows(self) -> Indices:
-        return np.concatenate([rows for _, rows in self.parts])
+    def sizes(self) -> Indices:
+        return self.folds[0][0].sizes
 
-    def _gather(self, size: int, field: str) -> Floats:
-        return np.concatenate(
-            [getattr(curve, field)[curve.place(size), np.searchsorted(curve.rows, rows)] for curve, rows in self.parts]
-        )
+    @property
+    def n_samples(self) -> int:
+        """With repeated cross-validation, this is less than the number of predictions."""
+        return len(np.unique(np.concatenate([rows for _, rows in self.folds])))
 
     def probabilities(self, size: int) -> Floats:
-        return self._gather(size, "probabilities")
+        return np.concatenate([scores.probabilities[_entries(scores, size, rows)] for scores, rows in self.folds])
 
     def distances(self, size: int) -> Floats:
-        return self._gather(size, "distances")
+        return np.concatenate([scores.distances[_entries(scores, size, rows)] for scores, rows in self.folds])
 
     def n_markers(self, sizes: int | Indices) -> Indices:
-        """Sizes × parts."""
-        return np.array([curve.n_markers[curve.place(sizes)] for curve, _ in self.parts]).T
+        """Sizes × folds: how many markers each fold really used."""
+        return np.array([scores.n_markers[scores.place(sizes)] for scores, _ in self.folds]).T
 
-    def informative(self, sizes: Indices) -> Indices:
-        """The sizes at which some part has a new panel, from the first that every part can keep to."""
+    def distinct_sizes(self) -> Indices:
+        """The sizes at which some fold has a new panel, from the first size that every fold can keep to."""
+        sizes = self.sizes
         markers = self.n_markers(sizes)
         usable = np.flatnonzero((markers <= sizes[:, None]).all(axis=1) | (sizes == sizes[-1]))
-        changed = np.r_[True, (np.diff(markers[usable], axis=0) != 0).any(axis=1)]
-        return sizes[usable[changed]]
+        is_new = np.r_[True, (np.diff(markers[usable], axis=0) != 0).any(axis=1)]
+        return sizes[usable[is_new]]
+
+    def extend(self, further: Sequence[SizeScores]) -> None:
+        """Add sizes, given each fold's scores at them."""
+        self.folds = [(scores.joined(more), rows) for (scores, rows), more in zip(self.folds, further, strict=True)]
+
+    def choose(self, rule: SizeRule) -> dict[Choice, int]:
+        """The size with the best merit, and the smallest that comes near it."""
+        has_choice = not rule.fixed and self.n_markers(self.sizes[-1]).any()
+        sizes = (self.distinct_sizes() if has_choice else self.sizes[-1:]).tolist()
+        best = max(sizes, key=lambda size: self.merit(rule, size))
+        best_merit, best_losses = self._judge(rule, best)
+
+        def is_near_best(size: int) -> bool:
+            merit, losses = self._judge(rule, size)
+            return merit >= best_merit - rule.slack(losses - best_losses, self.y, self.n_samples) - 1e-12
+
+        return {"best": best, "compact": next(filter(is_near_best, sizes))}
+
+    def merit(self, rule: SizeRule, size: int) -> float:
+        """The rule's metric, signed so that higher is better."""
+        return self._judge(rule, size)[0]
+
+    def balanced_accuracy(self, size: int) -> float:
+        return METRICS["balanced_accuracy"](self.y, self.probabilities(size))
+
+    def _judge(self, rule: SizeRule, size: int) -> tuple[float, Floats]:
+        if (rule.metric, size) not in self._judged:
+            self._judged[rule.metric, size] = rule.judge(self.y, self.probabilities(size), self.n_samples)
+        return self._judged[rule.metric, size]
 
 
-def fit_staged(bench: Bench, chain: Chain, learner: Learner, n_jobs: int) -> Any:
-    """A task: a staged classifier, on all that the ranker keeps."""
-    if chain.is_empty:
-        return None
-    return replace(learner, n_jobs=n_jobs).fit(chain.ranked(bench, chain.training.rows), chain.training.y)
-
-
-def trace_curve(bench: Bench, chain: Chain, learner: Learner, sizes: Indices, n_jobs: int) -> Curve:
-    """A task: the ranking cut at every size."""
-    training, learner = chain.training, replace(learner, n_jobs=n_jobs)
-    rungs, places = ([], np.full(len(sizes), -1)) if chain.is_empty else learner.rungs(chain.ranked_sources(), sizes)
-    probabilities = np.full((len(rungs) + 1, len(training.scored), bench.n_classes), 1 / bench.n_classes, np.float32)
-    distances = np.zeros(probabilities.shape[:2], np.float32)
-    if rungs:
-        views = chain.ranked(bench, training.rows), chain.ranked(bench, training.scored)
-        for place, (panel, new, scores) in enumerate(learner.trace(views[0], training.y, views[1], rungs), 1):
-            probabilities[place] = on_all_classes(scores, np.unique(training.y), bench.n_classes)
-            density = PanelDensity.fit(panel[:, :LEADING], training.y, bench.n_classes)
-            distances[place] = density.distances(new, probabilities[place].argmax(axis=1))
-    n_markers = np.array([0, *(rung.n_markers for rung in rungs)])
-    return Curve(training.scored, sizes, places + 1, n_markers, probabilities, distances)
+def _entries(scores: SizeScores, size: int, rows: Indices) -> tuple[Indices, Indices]:
+    return scores.place(size), np.searchsorted(scores.rows, rows)

@@ -1,4 +1,4 @@
-"""The nested study: every choice for a nest is made from its inner folds alone."""
+"""The nested study: every choice for a split is made from its inner folds alone."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,176 +6,167 @@ from typing import Any
 
 import numpy as np
 
-from fewmark.arrays import Floats, Indices
+from fewmark.arrays import Indices
 from fewmark.errors import FewmarkError
-from fewmark.model.calibration import Calibration, calibrate
-from fewmark.model.panel import FittedPanel, fit_panel
-from fewmark.recipes.size_rule import CHOICES, Choice
+from fewmark.model.calls import CallRules
+from fewmark.model.signature import Signature
 from fewmark.runtime.keys import content_key
-from fewmark.runtime.runner import Runner, Task
+from fewmark.runtime.runner import Runner
+from fewmark.runtime.task import Task
 from fewmark.runtime.threads import thread_map
-from fewmark.study.design.splits import Bench, Nest, Training
-from fewmark.study.search.candidates import Arm
-from fewmark.study.search.learner import Learner
-from fewmark.study.search.pipeline import Chain, fit_step
-from fewmark.study.search.size_curves import Curve, PooledCurve, fit_staged, trace_curve
-from fewmark.study.search.size_search import Pick, SizeSearch
-
-Candidate = tuple[Arm, Choice]
-
-
-@dataclass(frozen=True, eq=False)
-class CandidateFit:
-    panel: FittedPanel
-    calibration: Calibration
-
-
-@dataclass(eq=False)
-class NestFit:
-    """A nest's choices, and the models that were asked for."""
-
-    nest: Nest
-    picks: dict[Candidate, Pick]
-    fits: dict[Candidate, CandidateFit] = field(default_factory=dict)
-
-    def winner_of(self, recipe: str) -> Candidate:
-        """A recipe's best candidate by its own metric; of equals, the smaller, then the earlier."""
-        own = [(arm, choice) for arm, choice in self.picks if arm.recipe.name == recipe and choice == arm.choice]
-        return max(own, key=lambda candidate: (self.picks[candidate].merit, -self.picks[candidate].size))
-
-    @property
-    def winner(self) -> Candidate:
-        """Recipes have metrics of their own, so between them balanced accuracy decides."""
-        winners = [self.winner_of(name) for name in dict.fromkeys(arm.recipe.name for arm, _ in self.picks)]
-        return max(
-            winners, key=lambda candidate: (self.picks[candidate].balanced_accuracy, -self.picks[candidate].size)
-        )
+from fewmark.study.design.data import StudyData
+from fewmark.study.design.splits import Fold, NestedSplit, Split
+from fewmark.study.search import tasks
+from fewmark.study.search.candidates import Candidate, Method, candidates_of
+from fewmark.study.search.panels import PanelFitter
+from fewmark.study.search.pipeline import FittedPipeline
+from fewmark.study.search.size_curves import SizeCurve, SizeScores
+from fewmark.study.search.split_fit import SplitFit
 
 
 @dataclass(eq=False)
 class Study:
-    """Arms × nests. `y` never leaves this object: a task gets the labels of its training rows only."""
+    """Fits methods on splits. The labels `y` never leave it: a task gets those of its training rows only.
+
+    What it has fitted is kept by split key and method, so that splits which share training rows share the work.
+    """
 
     runner: Runner
-    bench: Bench
+    data: StudyData
     y: Indices
-    arms: Sequence[Arm]
+    methods: Sequence[Method]
+    rules: CallRules
     title: str = ""
-    chains: dict[tuple[str, Arm], Chain] = field(default_factory=dict)
-    staged: dict[tuple[str, Arm], Any] = field(default_factory=dict)
-    curves: dict[tuple[str, Arm], Curve] = field(default_factory=dict)
+    _pipelines: dict[tuple[str, Method], FittedPipeline] = field(default_factory=dict, init=False)
+    _fitters: dict[tuple[str, Method], PanelFitter] = field(default_factory=dict, init=False)
+    _scores: dict[tuple[str, Method], SizeScores] = field(default_factory=dict, init=False)
 
-    def run(self, nests: Sequence[Nest], *, every_candidate: bool = False) -> list[NestFit]:
-        """Each nest's choices, with the model of its winner or of every candidate."""
-        trainings = {nest.outer.key: nest.outer for nest in nests}
-        inner = {training.key: training for nest in nests for training, _ in nest.inner}
-        self.rank((trainings | inner).values())
-        self._fit_staged((trainings | inner).values())
-        self._check_sizes(trainings.values())
-        self.trace(inner.values())
-        results = self._choose(nests)
-        self._fit([(fit, key) for fit in results for key in (fit.picks if every_candidate else [fit.winner])])
-        return results
-
-    def map(self, title: str, tasks: Sequence[Task]) -> list[Any]:
-        return self.runner.map(f"{self.title}{title}", self.bench, tasks)
-
-    def learner(self, training: Training, arm: Arm) -> Learner:
-        return Learner(arm.classifier, arm.recipe.samplers, training.seed, 1, self.staged.get((training.key, arm)))
-
-    def task(self, work: Any, training: Training, arm: Arm, *args: Any) -> Task:
-        """`work(bench, chain, learner, *args)` for one arm on one training set."""
-        chain, learner = self.chains[training.key, arm], self.learner(training, arm)
-        return Task(content_key(chain.key, learner.key, args), work, (chain, learner, *args))
-
-    def rank(self, trainings: Iterable[Training]) -> None:
-        """Fit each arm's chain a step at a time, so that arms share the steps they have in common."""
-        chains = {(training.key, arm): Chain.start(training) for training in trainings for arm in self.arms}
-        for depth in range(max(len(arm.steps) for arm in self.arms)):
-            todo = [(key, chain, key[1].steps[depth]) for key, chain in chains.items() if depth < len(key[1].steps)]
-            names = ", ".join(dict.fromkeys(entry.name for _, _, entry in todo))
-            tasks = [Task(chain.key_after(entry), fit_step, (chain, entry)) for _, chain, entry in todo]
-            for (key, chain, entry), fitted in zip(todo, self.map(f"Fitting {names}"[:48], tasks), strict=True):
-                chains[key] = chain.then(entry, fitted)
-        self.chains |= chains
-
-    def _fit_staged(self, trainings: Iterable[Training]) -> None:
-        todo = [(training, arm) for training in trainings for arm in self.arms if Learner(arm.classifier).is_staged]
-        fitted = self.map("Selecting within classifiers", [self.task(fit_staged, *pair) for pair in todo])
-        self.staged |= {(training.key, arm): step for (training, arm), step in zip(todo, fitted, strict=True)}
-
-    def _check_sizes(self, trainings: Collection[Training]) -> None:
-        """Pairs and sets of models come in steps of several markers, so a cap may leave an arm no panel at all."""
-        for arm in self.arms:
-            chains = [self.chains[training.key, arm] for training in trainings]
-            firsts = [
-                self.learner(chain.training, arm).smallest(chain.ranked_sources())
-                for chain in chains
-                if not chain.is_empty
-            ]
-            if (smallest := min(filter(None, firsts), default=0)) > arm.grid[-1]:
-                raise FewmarkError(
-                    f"The smallest panel of {arm.name} has {smallest} markers, more than the {arm.grid[-1]} allowed. "
-                    "Raise the panel size; or see `fewmark recipes` for the steps' settings, such as `n_models`."
-                )
-
-    def trace(self, trainings: Iterable[Training]) -> None:
-        """Each arm's curve on its grid, for the training sets that have none yet."""
-        todo = [
-            (training, arm) for training in trainings for arm in self.arms if (training.key, arm) not in self.curves
-        ]
-        curves = self.map("Size curves", [self.task(trace_curve, training, arm, arm.grid) for training, arm in todo])
-        self.curves |= {(training.key, arm): curve for (training, arm), curve in zip(todo, curves, strict=True)}
-
-    def pooled(self, parts: Iterable[tuple[Training, Indices]], arm: Arm) -> PooledCurve:
-        return PooledCurve([(self.curves[training.key, arm], rows) for training, rows in parts])
-
-    def _choose(self, nests: Sequence[Nest]) -> list[NestFit]:
-        """Choose on the grid, try a few sizes just below the choice, and choose again."""
-        searches = {
-            (nest, arm): SizeSearch(arm.recipe.sizes, self.pooled(nest.inner, arm), self.y[nest.inner_rows], arm.grid)
-            for nest in nests
-            for arm in self.arms
-        }
-        extra = dict(
-            zip(searches, thread_map(SizeSearch.sizes_to_refine, searches.values(), self.runner.threads), strict=True)
-        )
-        todo = [(nest, arm, sizes) for (nest, arm), sizes in extra.items() if len(sizes)]
-        tasks = [
-            self.task(trace_curve, training, arm, sizes) for nest, arm, sizes in todo for training, _ in nest.inner
-        ]
-        refined = iter(self.map("Refining sizes", tasks))
-        for nest, arm, sizes in todo:
-            searches[nest, arm].extend(sizes, [next(refined) for _ in nest.inner])
-        picks = {key: search.picks() for key, search in searches.items()}
-        return [
-            NestFit(nest, {(arm, choice): picks[nest, arm][choice] for arm in self.arms for choice in CHOICES})
-            for nest in nests
-        ]
-
-    def _fit(self, wanted: Sequence[tuple[NestFit, Candidate]]) -> None:
-        panels = [self.task(fit_panel, fit.nest.outer, key[0], fit.picks[key].size) for fit, key in wanted]
-        calibrations = [self._calibration_task(fit.picks[key], key[0]) for fit, key in wanted]
-        done = self.map("Fitting and calibrating models", panels + calibrations)
-        for (fit, key), panel, calibration in zip(wanted, done, done[len(wanted) :], strict=False):
-            fit.fits[key] = CandidateFit(panel, calibration)
-
-    def _calibration_task(self, pick: Pick, arm: Arm) -> Task:
-        rows, inner = pick.inner.rows, pick.inner
-        keep_order = getattr(arm.classifier.step, "decides_by_rules", False)
-        args = (
-            inner.probabilities(pick.size),
-            inner.distances(pick.size),
-            self.y[rows],
-            len(np.unique(rows)),
-            keep_order,
-        )
-        return Task(content_key(args), _calibrate, args)
+    def run(self, splits: Sequence[NestedSplit], *, every_candidate: bool = False) -> list[SplitFit]:
+        """Make each split's choices, and fit the model of its winner or of every candidate."""
+        outer = {split.outer.key: split.outer for split in splits}
+        inner = {fold.split.key: fold.split for split in splits for fold in split.inner}
+        self.rank((outer | inner).values())
+        self._select_within_classifiers((outer | inner).values())
+        self._check_sizes(outer.values())
+        self.score_sizes(inner.values())
+        fits = self._choose_sizes(splits)
+        wanted = [(fit, candidate) for fit in fits for candidate in (fit.sizes if every_candidate else [fit.winner])]
+        models = self.models([(fit, candidate.method, fit.sizes[candidate]) for fit, candidate in wanted])
+        for (fit, candidate), model in zip(wanted, models, strict=True):
+            fit.models[candidate] = model
+        return fits
 
     def relabelled(self, y: Indices, title: str) -> "Study":
-        """A new study of the same arms."""
-        return replace(self, y=y, title=title, chains={}, staged={}, curves={})
+        """A new study of the same methods, with nothing fitted."""
+        return replace(self, y=y, title=title)
 
+    def map(self, title: str, work: Sequence[Task]) -> list[Any]:
+        """Run tasks on the study's data, under a title for the progress bar."""
+        return self.runner.map(f"{self.title}{title}", self.data, work)
 
-def _calibrate(_: Bench, probabilities: Floats, *args: Any, n_jobs: int) -> Calibration:
-    return calibrate(probabilities, *args)
+    def pipeline(self, split: Split, method: Method) -> FittedPipeline:
+        return self._pipelines[split.key, method]
+
+    def fitter(self, split: Split, method: Method) -> PanelFitter:
+        unfitted = PanelFitter.of(method.classifier, method.recipe.samplers, split.seed)
+        return self._fitters.get((split.key, method), unfitted)
+
+    def task(self, work: Any, split: Split, method: Method, *arguments: Any) -> Task:
+        """The task `work(data, pipeline, fitter, *arguments)` for one method on one split."""
+        pipeline, fitter = self.pipeline(split, method), self.fitter(split, method)
+        return Task(content_key(pipeline.key, fitter.key, arguments), work, (pipeline, fitter, *arguments))
+
+    def rank(self, splits: Iterable[Split]) -> None:
+        """Fit each method's pipeline a step at a time, so that methods share the steps they have in common."""
+        pipelines = {(split.key, method): FittedPipeline.start(split) for split in splits for method in self.methods}
+        for depth in range(max(len(method.steps) for method in self.methods)):
+            next_steps = {(key, method): method.steps[depth] for key, method in pipelines if depth < len(method.steps)}
+            work = [
+                Task(pipelines[which].key_after(entry), tasks.fit_step, (pipelines[which], entry))
+                for which, entry in next_steps.items()
+            ]
+            names = ", ".join(dict.fromkeys(entry.name for entry in next_steps.values()))
+            for (which, entry), fitted in zip(next_steps.items(), self.map(f"Fitting {names}"[:48], work), strict=True):
+                pipelines[which] = pipelines[which].then(entry, fitted)
+        self._pipelines |= pipelines
+
+    def _select_within_classifiers(self, splits: Iterable[Split]) -> None:
+        todo = [
+            (split, method) for split in splits for method in self.methods if self.fitter(split, method).selects_itself
+        ]
+        work = [self.task(tasks.fit_selecting_classifier, split, method) for split, method in todo]
+        for (split, method), fitted in zip(todo, self.map("Selecting within classifiers", work), strict=True):
+            fitter: Any = self.fitter(split, method)
+            self._fitters[split.key, method] = replace(fitter, fitted=fitted)
+
+    def _check_sizes(self, splits: Collection[Split]) -> None:
+        """Pairs and sets of models come in steps of several markers, so a cap may leave a method no panel at all."""
+        for method in self.methods:
+            counts = [
+                count
+                for split in splits
+                if not (pipeline := self.pipeline(split, method)).is_empty
+                for count in np.sort(self.fitter(split, method).marker_counts(pipeline.ranked_sources()))[:1]
+            ]
+            if min(counts, default=0) > method.grid[-1]:
+                raise FewmarkError(
+                    f"The smallest panel of {method.name} has {min(counts)} markers, more than the {method.grid[-1]} "
+                    "allowed. Raise the panel size; or see `fewmark recipes` for the steps' settings, such as "
+                    "`n_models`."
+                )
+
+    def score_sizes(self, splits: Iterable[Split]) -> None:
+        """Score the held-out rows at each size of each method's grid, for the splits that lack these scores."""
+        todo = [
+            (split, method) for split in splits for method in self.methods if (split.key, method) not in self._scores
+        ]
+        work = [self.task(tasks.score_sizes, split, method, method.grid) for split, method in todo]
+        for (split, method), scores in zip(todo, self.map("Size curves", work), strict=True):
+            self._scores[split.key, method] = scores
+
+    def curve(self, folds: Sequence[Fold], method: Method) -> SizeCurve:
+        """The pooled scores of folds that `score_sizes` has scored."""
+        y = self.y[np.concatenate([fold.rows for fold in folds])]
+        return SizeCurve([(self._scores[fold.split.key, method], fold.rows) for fold in folds], y)
+
+    def _choose_sizes(self, splits: Sequence[NestedSplit]) -> list[SplitFit]:
+        """Choose on the grid, try a few sizes just below the choice, and choose again."""
+        curves = {(split, method): self.curve(split.inner, method) for split in splits for method in self.methods}
+
+        def sizes_below_choice(which: tuple[NestedSplit, Method]) -> Indices:
+            rule = which[1].recipe.sizes
+            return rule.between(curves[which].sizes, curves[which].choose(rule)[rule.choose])
+
+        further = zip(curves, thread_map(sizes_below_choice, curves, self.runner.threads), strict=True)
+        todo = [(split, method, sizes) for (split, method), sizes in further if len(sizes)]
+        work = [
+            self.task(tasks.score_sizes, fold.split, method, sizes)
+            for split, method, sizes in todo
+            for fold in split.inner
+        ]
+        scored = iter(self.map("Refining sizes", work))
+        for split, method, _ in todo:
+            curves[split, method].extend([next(scored) for _ in split.inner])
+        return [self._split_fit(split, {method: curves[split, method] for method in self.methods}) for split in splits]
+
+    def _split_fit(self, split: NestedSplit, curves: dict[Method, SizeCurve]) -> SplitFit:
+        chosen = {method: curve.choose(method.recipe.sizes) for method, curve in curves.items()}
+        sizes: dict[Candidate, int] = {
+            candidate: chosen[candidate.method][candidate.choice] for candidate in candidates_of(self.methods)
+        }
+        return SplitFit(split, curves, sizes)
+
+    def models(self, wanted: Sequence[tuple[SplitFit, Method, int]]) -> list[Signature]:
+        """Fit and calibrate the model of each split, method and size. The size must be on the split's curve."""
+        fitting = [self.task(tasks.fit_model, fit.split.outer, method, size) for fit, method, size in wanted]
+        calibrating = [self.calibration_task(*which) for which in wanted]
+        done = self.map("Fitting and calibrating models", fitting + calibrating)
+        panels, calibrations = done[: len(wanted)], done[len(wanted) :]
+        return [Signature(*parts, self.rules) for parts in zip(panels, calibrations, strict=True)]
+
+    def calibration_task(self, fit: SplitFit, method: Method, size: int) -> Task:
+        """The task that calibrates a split's model of one size on its inner folds' scores at that size."""
+        curve = fit.curves[method]
+        keep_order = getattr(method.classifier.step, "decides_by_rules", False)
+        arguments = (curve.probabilities(size), curve.distances(size), curve.y, curve.n_samples, keep_order)
+        return Task(content_key(arguments), tasks.fit_calibration, arguments)
