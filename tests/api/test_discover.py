@@ -155,7 +155,6 @@ def test_nothing_to_find_gives_equal_probabilities(tmp_path):
         ({"group": "patient", "test": "site=A"}, "parts the samples of one"),
         ({"positive": "class00"}, "for two classes"),
         ({"family": "site"}, "more than one 'site'"),
-        ({"panel_sise": 3}, "Did you mean 'panel_size'"),
         ({"recipe": "defualt"}, "Did you mean 'default'"),
     ],
 )

@@ -3,6 +3,7 @@
 import ast
 import doctest
 import inspect
+import logging
 import re
 from pathlib import Path
 
@@ -31,6 +32,7 @@ def test_a_type_checker_sees_every_name_of_the_manual_and_no_other():
 @pytest.mark.parametrize("name", [name for name in NAMES if ">>>" in (getattr(fewmark, name).__doc__ or "")])
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(logging.getLogger("fewmark"), "handlers", [])  # a command run by another test prints notes
     public = getattr(fewmark, name)
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(public), {name: public}, name, None, 0)
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(example).failed == 0

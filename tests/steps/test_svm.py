@@ -48,8 +48,8 @@ def test_margins_and_votes_equal_scaled_svc(sizes, n_features):
 
 def test_a_tie_of_votes_goes_to_the_first_class_whatever_the_margins():
     cycle = np.array([[-0.1], [5.0], [-0.2]])  # 0 beats 1, 2 beats 0 by far, 1 beats 2
-    assert svm._probabilities(cycle, 3).astype(np.float32).argmax() == 0
-    assert svm._probabilities(np.zeros((3, 1)), 3).argmax() == 0
+    assert svm._probabilities(cycle, 3, 2.0).astype(np.float32).argmax() == 0
+    assert svm._probabilities(np.zeros((3, 1)), 3, 2.0).argmax() == 0
 
 
 def test_probability_rises_with_the_margin():

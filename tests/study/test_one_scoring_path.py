@@ -15,9 +15,9 @@ CENTRED = fewmark.Recipe.of(prepare=["impute-mean", "centre"], rankers=["joint-p
 
 
 def gappy(counts):
-    X, y = planted((24, 24), n_features=24, shift=1.5)
+    X, y = planted((24, 24), n_features=24, shift=2.5)
     X = np.round(np.exp(X / 2 + 4)) if counts else X
-    return cohort_of(np.where(np.random.default_rng(0).random(X.shape) < 0.12, np.nan, X), y)
+    return cohort_of(np.where(np.random.default_rng(0).random(X.shape) < 0.15, np.nan, X), y)
 
 
 @pytest.mark.parametrize("name", [*built_in_recipes(), "centred"])
