@@ -1,0 +1,1 @@
+"""Which features differ between the classes, and which markers are likely to be real."""
