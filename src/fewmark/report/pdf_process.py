@@ -40,6 +40,8 @@ class PdfProcess:
 
 def _serve() -> None:
     gc.disable()  # the process is short-lived, and collecting would take a fifth of its time
+    import matplotlib.backends.backend_pdf  # noqa: F401
+
     from fewmark.data.results import read_results
     from fewmark.report.page import write_pdfs
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fontTools import subset
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.text import Text
@@ -32,8 +31,8 @@ def inline(svg: str, name: str) -> str:
 def as_pdfs(figures: Sequence[Figure]) -> list[bytes]:
     """Figures that were drawn before, as PDF. Their text is left pointing at a file that is gone, so do this last.
 
-    To embed a font, matplotlib parses all of it for each file, which is slow beside drawing. So the font
-    is cut once to the characters in use.
+    matplotlib embeds the font, but parses all of it for each file, which takes four times as long as the drawing. So it
+    is handed a font that was cut once to the characters in use.
     """
     texts = [text for figure in figures for text in figure.findobj(Text)]
     files = [io.BytesIO() for _ in figures]
@@ -50,6 +49,8 @@ def as_pdfs(figures: Sequence[Figure]) -> list[bytes]:
 
 def _cut_font(text: str, path: Path) -> set[str]:
     """Save the font with just these characters, and return those that it has. Joined scripts need the whole font."""
+    from fontTools import subset  # slow to import, and the page does not need it
+
     options = subset.Options(glyph_names=True, notdef_outline=True)
     options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM"]
     cutter = subset.Subsetter(options)

@@ -73,7 +73,7 @@ class DataTable {
     this.columnBoxes = this.headings.map((heading, column) =>
       make("input", {
         size: 1,
-        placeholder: this.isNumber(column) ? "<0.5" : "",
+        placeholder: this.isNumber(column) ? "< > =" : "",
         title: this.isNumber(column) ? "Such as <0.5, >=10 or =3" : "Part of the text, or = and the whole text",
         ariaLabel: `Filter by ${heading.textContent}`,
         oninput: () => this.filter(),
