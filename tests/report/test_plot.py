@@ -1,5 +1,8 @@
 """Figures in Python."""
 
+import html
+from pathlib import Path
+
 import matplotlib
 import numpy as np
 import pytest
@@ -57,3 +60,13 @@ def test_mistakes_get_advice(results):
         results("one_marker").plot("confusion_matrix")
     with pytest.raises(fewmark.FewmarkError, match="one matplotlib Axes"):
         results("one_marker").plot("roc", ax=Figure().subplots(2))
+
+
+def test_a_model_shows_itself_in_a_notebook(results):
+    found = results("everything")
+    shown, score = found.model._repr_html_(), found.summary["held_out"]["balanced_accuracy"]
+    assert all(html.escape(name) in shown for name in [*found.model.classes, *found.model.panel])
+    assert f"{score['value']:.3f} (95% interval {score['low']:.3f} to" in shown
+    assert "<script" not in shown
+    for model in [*found.all_models().values(), fewmark.load(Path(__file__).parents[1] / "api/format-1/results")]:
+        assert "Balanced accuracy" in model._repr_html_()

@@ -16,7 +16,7 @@ from fewmark.analysis.panel import panel_findings, ranking_findings
 from fewmark.analysis.published_protocol import published_findings
 from fewmark.analysis.scores import score_findings
 from fewmark.data.findings import Findings
-from fewmark.data.results import MODEL, Results, plain
+from fewmark.data.results import MODEL, plain
 from fewmark.metrics.metrics import score_all
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.signature import Signature
@@ -30,7 +30,7 @@ from fewmark.study.search.study import Study
 
 def discovery(
     runner: Runner, design: Design, methods: Sequence[Method], knowledge: Knowledge, about: dict[str, Any]
-) -> Results:
+) -> Findings:
     result = StudyResult.of(design, Study(runner, design.data, design.y, methods, design.call_rules))
     found = audit_findings(result)
     crossed = result.is_cross_validated
@@ -61,10 +61,9 @@ def discovery(
     summary = about | {
         "data": _data_facts(design),
         "validation": validation_scheme(result),
-        "warnings": found.warnings,
     }
     summary |= found.facts | methods_facts(result, explainers)
-    return Results(summary, found.tables, _models(result, found))
+    return Findings(summary, found.tables, found.warnings, _models(result, found))
 
 
 def _data_facts(design: Design) -> dict[str, Any]:

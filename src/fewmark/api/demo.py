@@ -6,8 +6,9 @@ from fewmark.api.out_folder import check_out
 from fewmark.api.plan import make_plan
 from fewmark.api.results import Results
 from fewmark.api.run import run
-from fewmark.data import results as saved
+from fewmark.data.findings import Findings
 from fewmark.data.io.read_cohort import read_cohort
+from fewmark.data.results import MODEL
 from fewmark.model.calls import NO_CALL
 from fewmark.runtime.runner import Runner
 
@@ -47,9 +48,9 @@ def demo(out: str | Path | None = None, *, progress: bool = False) -> Results:
     options = {"where": "split=train", "annotation": DATA / "genes.tsv", "gene_sets": [DATA / "go.gmt.gz"]}
     plan = make_plan("discover", cohort, None, None, ["default"], options)
 
-    def work(runner: Runner) -> saved.Results:
-        results = plan.carry_out(runner)
-        model, unseen = results.models[saved.MODEL], cohort.subset(cohort.column("split").to_numpy() == "test")
+    def work(runner: Runner) -> Findings:
+        found = plan.carry_out(runner)
+        model, unseen = found.models[MODEL], cohort.subset(cohort.column("split").to_numpy() == "test")
         blind, outsiders = model.predict(unseen), model.predict(read_cohort(DATA / "outsiders.tsv.gz"))
         blind.insert(1, "label", unseen.labels)
         facts = {
@@ -61,9 +62,9 @@ def demo(out: str | Path | None = None, *, progress: bool = False) -> Results:
                 "called_right": (blind["call"] == blind["label"]).sum(),
             },
             "outsiders": {"n": len(outsiders), "declined": (outsiders["call"] == NO_CALL).sum()},
-            "notes": [CREDIT, *results.summary["notes"]],
+            "notes": [CREDIT, *found.facts["notes"]],
         }
-        tables = {**results.tables, "blind": blind, "outsiders": outsiders}
-        return saved.Results(results.summary | facts, tables, results.models)
+        found.add(Findings(facts, {"blind": blind, "outsiders": outsiders}))
+        return found
 
     return run(work, ("demo", plan.identity), out, progress=progress)

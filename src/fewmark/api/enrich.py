@@ -8,7 +8,7 @@ import pandas as pd
 from fewmark.api.out_folder import check_out
 from fewmark.api.results import Results
 from fewmark.api.run import run
-from fewmark.data import results as saved
+from fewmark.data.findings import Findings
 from fewmark.data.io.knowledge import Annotation, GeneSets, read_annotation, read_gene_sets, read_ids
 from fewmark.data.io.knowledge.annotation import annotation_in_ids
 from fewmark.data.io.matrices.features import without_design_suffix
@@ -80,9 +80,9 @@ def enrich(
         "settings": {"correct": correct},
         "checksums": {name: content_key(text) for name, text in inputs.items()},
         "notes": [*notes, *facts["notes"]],
-        "warnings": _warnings(listed, tables["unmapped"], universe),
     }
-    return run(lambda _: saved.Results(summary, tables), [summary["checksums"], correct], out, jobs=1)
+    found = Findings(summary, tables, _warnings(listed, tables["unmapped"], universe))
+    return run(lambda _: found, [summary["checksums"], correct], out, jobs=1)
 
 
 def _read_list(source: PathLike | Iterable[str], role: str) -> list[str]:

@@ -11,10 +11,10 @@ import pandas as pd
 
 from fewmark.analysis.discovery import discovery
 from fewmark.data.cohort import Cohort
+from fewmark.data.findings import Findings
 from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
 from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.io.sheets.labels import tidy_labels
-from fewmark.data.results import Results
 from fewmark.errors import FewmarkError, some
 from fewmark.recipes.recipe import Recipe
 from fewmark.runtime.keys import text_checksum
@@ -46,7 +46,7 @@ class Plan:
     about: dict[str, Any]
     identity: Any
 
-    def carry_out(self, runner: Runner) -> Results:
+    def carry_out(self, runner: Runner) -> Findings:
         return discovery(runner, self.design, self.methods, self.knowledge, self.about)
 
 

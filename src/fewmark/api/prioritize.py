@@ -11,7 +11,7 @@ import pandas as pd
 from fewmark.api.out_folder import check_out
 from fewmark.api.results import Results
 from fewmark.api.run import run
-from fewmark.data import results as saved
+from fewmark.data.findings import Findings
 from fewmark.data.io.knowledge.id_maps import read_id_map, without_taxon
 from fewmark.data.io.knowledge.network import read_edges, read_known_genes, read_table
 from fewmark.data.io.text.cells import cell_text
@@ -140,12 +140,12 @@ def prioritize(
         [vars(control) for control in controls],
     )
     return run(
-        lambda runner: _results(ranking, missing, about, runner),
+        lambda runner: _findings(ranking, missing, about, runner),
         identity, out, jobs=jobs, scheduler=scheduler, progress=progress,
     )  # fmt: skip
 
 
-def _results(ranking: Ranking, missing: pd.DataFrame, about: dict[str, Any], runner: Runner) -> saved.Results:
+def _findings(ranking: Ranking, missing: pd.DataFrame, about: dict[str, Any], runner: Runner) -> Findings:
     tables = ranking.tables(runner) | {"missing": missing}
     genes = tables["genes"]
     known, n_edges = genes[genes["known"]], int(genes["neighbours"].sum()) // 2
@@ -163,9 +163,9 @@ def _results(ranking: Ranking, missing: pd.DataFrame, about: dict[str, Any], run
         **about,
     }
     summary["notes"] = [*about["notes"], *wording.result_notes(ranking, tables)]
-    summary["warnings"] = [*wording.input_warnings(summary, tables), *wording.result_warnings(ranking, summary)]
+    warnings = [*wording.input_warnings(summary, tables), *wording.result_warnings(ranking, summary)]
     summary["methods"] = wording.methods_paragraph(ranking, summary)
-    return saved.Results(summary, tables)
+    return Findings(summary, tables, warnings)
 
 
 def _compared_methods(method: str, compare: list[str], published_protocol: bool) -> list[str]:

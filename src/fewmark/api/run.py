@@ -11,7 +11,8 @@ from typing import Any
 
 from fewmark.api.out_folder import claim, refuse_other_work
 from fewmark.api.results import Results, write_with_report
-from fewmark.data import results as saved
+from fewmark.data.findings import Findings
+from fewmark.data.results import SUMMARY, plain
 from fewmark.errors import FewmarkError
 from fewmark.report.pdf_process import PdfProcess
 from fewmark.runtime.keys import content_key, product_key
@@ -24,7 +25,7 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "lightgbm")
 
 
 def run(
-    work: Callable[[Runner], saved.Results],
+    work: Callable[[Runner], Findings],
     identity: Any,
     out: str | Path | None,
     *,
@@ -44,16 +45,16 @@ def run(
     def finished(tasks: Path | None) -> Results:
         start = time.monotonic()
         with open_runner(jobs, scheduler, tasks, progress) as runner:
-            results = work(runner)
+            found = work(runner)
         versions = {"fewmark": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in _LIBRARIES}
         about = {"versions": versions, "run_key": key, "seconds": round(time.monotonic() - start, 1)}
-        return Results(saved.plain(results.summary | about), results.tables, results.models)
+        return Results(plain(found.facts | {"warnings": found.warnings} | about), found.tables, found.models)
 
     if out is None:
         return finished(None)
     with claim(Path(out)) as folder, closing(PdfProcess()) as pdfs:
-        if (folder.path / saved.SUMMARY).exists():
+        if (folder.path / SUMMARY).exists():
             return _earlier_results(Path(out), key)
         if progress and thread_count(jobs or -1) > 1:  # someone is waiting, and there is a core to spare
             pdfs.start()
@@ -68,7 +69,7 @@ def _earlier_results(out: Path, key: str) -> Results:
     try:
         earlier = Results.read(out)
     except FewmarkError as error:
-        raise refuse_other_work(out, [saved.SUMMARY]) from error
+        raise refuse_other_work(out, [SUMMARY]) from error
     if earlier.summary.get("run_key") != key:
         raise refuse_other_work(out, ["the results of a run with other data, settings or version"])
     log.info(f"{out} already holds the results of this very run; nothing was changed.")

@@ -13,6 +13,7 @@ from fewmark.api.predict import load
 from fewmark.api.results import Results
 from fewmark.api.run import run
 from fewmark.data import results as saved
+from fewmark.data.findings import Findings
 from fewmark.data.scales import Scale
 from fewmark.model.signature import Signature
 from fewmark.runtime.keys import text_checksum
@@ -72,12 +73,11 @@ def validate(
             ],
         },
         "validation": f"an independent cohort of {len(scored):,} samples",
-        "warnings": found.warnings,
         "methods": f"A frozen model of {len(signature.panel)} markers was applied with fewmark {__version__} to "
         f"{len(scored):,} labelled samples, without refitting or recalibration.",
     } | found.facts
     identity = saved.plain(summary), [table.to_csv() for table in found.tables.values()]
-    return run(lambda _: saved.Results(summary, found.tables), identity, out, jobs=1)
+    return run(lambda _: Findings(summary, found.tables, found.warnings), identity, out, jobs=1)
 
 
 def _models(source: str | Path | Signature | Results) -> tuple[Signature, dict[str, Signature]]:

@@ -139,10 +139,3 @@ def read_results(folder: Path) -> SavedResults:
     if is_newer:
         raise FewmarkError(f"{folder} was written by a newer fewmark. Upgrade fewmark to open it.")
     return SavedResults(summary, tables)
-
-
-@dataclass
-class Results:
-    summary: dict[str, Any]
-    tables: Mapping[str, pd.DataFrame]
-    models: Mapping[str, Any] = field(default_factory=dict)

@@ -16,6 +16,7 @@ from fewmark.data.scales import Scale
 from fewmark.errors import FewmarkError, some
 from fewmark.model.calibration import Calibration
 from fewmark.model.calls import CallRules, Calls, Scores, call_table, evidence, make_calls, prior_weights
+from fewmark.model.description import as_html
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.format import file
 from fewmark.model.panel import PanelModel
@@ -240,6 +241,9 @@ class Signature:
         Signature
         """
         return file.load_model(Path(path))
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
     def __repr__(self) -> str:
         return f"<Signature of {len(self.panel)} markers for {len(self.classes)} classes>"

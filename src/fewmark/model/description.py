@@ -1,0 +1,34 @@
+"""A model as a notebook shows it."""
+
+from html import escape
+from typing import TYPE_CHECKING
+
+from fewmark.errors import counted, some
+
+if TYPE_CHECKING:
+    from fewmark.model.signature import Signature
+
+_MOST_NAMES = 60
+
+
+def as_html(signature: "Signature") -> str:
+    """A small table of the model's classes, markers, training and held-out score."""
+    about = signature.validation
+    rows = {
+        "Classes": some(signature.classes, _MOST_NAMES),
+        "Markers, best first": some(signature.panel, _MOST_NAMES),
+        "A call needs": f"a confidence of {signature.min_confidence:g}",
+    }
+    if "candidate" in about and "n_training" in about:
+        rows["Training"] = f"{about['candidate']}, on {counted(about['n_training'], 'sample')}"
+    if score := about.get("held_out", {}).get("balanced_accuracy"):
+        interval = f" (95% interval {score['low']:.3f} to {score['high']:.3f})" if "low" in score else ""
+        rows["Balanced accuracy"] = f"{score['value']:.3f}{interval}, by {about.get('scheme', 'held-out samples')}"
+    title = f"{counted(len(signature.panel), 'marker')} for {counted(len(signature.classes), 'class', 'classes')}"
+    cell = 'style="text-align:left;vertical-align:top"'
+    body = "".join(f"<tr><th {cell}>{name}</th><td {cell}>{escape(text)}</td></tr>" for name, text in rows.items())
+    # The class keeps a notebook from reading a name between dollar signs as a formula.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><b>A fewmark model of {title}</b><table>{body}</table>'
+        "<small>For research, not for diagnosis.</small></div>"
+    )
