@@ -207,7 +207,8 @@ def test_several_matrices_stack_on_shared_features(save):
     cohort = read_cohort(parts)
     assert_values(cohort)
     assert list(cohort.column("matrix")) == ["450k", "epic"]
-    for other, cause in [("GSM1\np1,.1", "More than one file"), ("GSM3\nq,.1", "share no"), ("GSM3\np1,900", "scales")]:
+    refused = [("p1\nGSM1,.1", "more than one of"), ("q\nGSM3,.1", "share no"), ("p1\nGSM3,900", "scales")]
+    for other, cause in refused:
         with pytest.raises(FewmarkError, match=cause):
             read_cohort([parts[0], save(f"id,{other}\n")])
 

@@ -183,6 +183,11 @@ class ScaleEvidence:
         if self.declared or samples.empty:
             return None
         form, is_profile = self.form(), samples["measured"].median() >= _PROFILE_FEATURES
+        if form in ("linear", "percent") and is_profile and (gap := _two_scales(samples)):
+            return (
+                f"The samples of {source} seem to be on two scales: some reach about {gap[0]:.3g}, and others "
+                f"{gap[1]:.3g}. Convert them to one. If they are on one scale, state it with --scale."
+            )
         ratio = _library_ratio(samples) if form == "linear" and _most(samples["lowest"] >= 0) else 1.0
         if ratio > _UNEQUAL_INTENSITIES:
             return (
@@ -241,6 +246,13 @@ def _are_shallow_counts(samples: pd.DataFrame, are_whole: bool) -> bool:
     # log2(count + 1) is often whole too, but its other values are then the logs of whole numbers.
     are_estimates = samples["inner whole"].mean() > 0.5 and not samples["logs of counts"].mean() > 0.5
     return bool((are_whole or are_estimates) and _are_overdispersed(samples) and samples["skew"].median() > 0.1)
+
+
+def _two_scales(samples: pd.DataFrame) -> tuple[float, float] | None:
+    """The usual highest value of each side, where many samples could be logs or betas and the rest are far larger."""
+    is_small = samples["highest"] <= LARGEST_LOG
+    small, large = (float(samples["highest"][side].median()) for side in (is_small, ~is_small))
+    return (small, large) if is_small.mean() >= 1 - _MOST and large > 20 * small else None
 
 
 def _library_ratio(samples: pd.DataFrame) -> float:

@@ -152,19 +152,42 @@ def join(
     """The sheet's row for each of the matrix's samples that has one, indexed by the matrix's id, and notes."""
     if sheet.format == "CLS":
         return _by_position(ids, source, sheet, label)
-    match = _only_match(best_matches(list(ids), sheet, id_column, [plain(label)] if label else []), sheet)
-    if not match.partners:
-        raise _no_match(ids, source, sheet, match)
+    matches = [(part, _match_of(ids, part, id_column, label, sheet)) for part in sheet.parts or [sheet]]
+    useful = [(part, match) for part, match in matches if match.partners]
+    if not useful:
+        raise _no_match(ids, source, *matches[0])
+    frames = [_matched_rows(part, match, label) for part, match in useful]
+    frame = frames[0] if len(frames) == 1 else _side_by_side(frames, sheet.source, label)
+    notes = [note for part, match in matches for note in _match_notes(ids, source, part, match)]
+    notes += _unmatched_notes(ids[~ids.isin(frame.index)], sheet.source, [match for _, match in matches])
+    return frame.loc[ids[ids.isin(frame.index)]], useful[0][1], notes
+
+
+def _match_of(ids: pd.Index, part: Sheet, id_column: str | None, label: str | None, whole: Sheet) -> Match:
+    if id_column and part.find([plain(id_column)]) is None and whole.find([plain(id_column)]) is not None:
+        id_column = None  # it is another sheet's
+    return _only_match(best_matches(list(ids), part, id_column, [plain(label)] if label else []), part)
+
+
+def _side_by_side(frames: list[pd.DataFrame], source: str, label: str | None) -> pd.DataFrame:
+    """A row for each sample, from what several sheets say about it."""
+    stacked = pd.concat(frames)
+    match = match_column(list(stacked.index), "id", list(stacked.index), repair=False)
+    rows = match.rows()
+    merged = merged_rows(Sheet(stacked.where(stacked.notna(), ""), source), match, rows, label)
+    return merged.set_axis(pd.Index(list(rows), dtype=object))
+
+
+def _matched_rows(sheet: Sheet, match: Match, label: str | None) -> pd.DataFrame:
+    """The sheet's rows under the matrix's ids, without the columns that only repeat the ids or number the rows."""
     rows = match.rows()
     frame = merged_rows(sheet, match, rows, label).set_axis(pd.Index(list(rows), dtype=object))
-    frame = frame.loc[ids[ids.isin(rows)]]
     if match.n_exact == len(rows) and not PATIENT.fullmatch(plain(match.column)) and match.column != label:
         frame = frame.drop(columns=match.column, errors="ignore")
-    frame = frame.drop(
+    return frame.drop(
         columns=[name for name in ("index", "column 1") if name != label and sheet.is_row_numbers(name)],
         errors="ignore",
     )
-    return frame, match, _join_notes(ids, source, sheet, match, rows)
 
 
 def _by_position(ids: pd.Index, source: str, sheet: Sheet, label: str | None) -> tuple[pd.DataFrame, None, list[str]]:
@@ -225,33 +248,37 @@ def merged_rows(sheet: Sheet, match: Match, rows: dict[str, list[int]], label: s
             filled = list(dict.fromkeys(cell for cell in cells[found, column] if cell))
             if len(filled) > 1 and label and plain(label) == plain(name):
                 raise FewmarkError(
-                    f"{sheet.source} has more than one row for {match.partners[sample]} in its column "
-                    f"'{match.column}', and they disagree on '{name}' ({some(filled)}). Keep the right row, and "
+                    f"{sheet.source} has more than one row for {match.partners[sample]}, and "
+                    f"they disagree on '{name}' ({some(filled)}). Keep the right row, and "
                     "delete any row of a reference."
                 )
             merged[row, column] = filled[0] if len(filled) == 1 else ""
     return pd.DataFrame(merged, columns=sheet.frame.columns, dtype=object)
 
 
-def _join_notes(ids: pd.Index, source: str, sheet: Sheet, match: Match, rows: dict[str, list[int]]) -> list[str]:
+def _match_notes(ids: pd.Index, source: str, sheet: Sheet, match: Match) -> list[str]:
+    rows = match.rows()
     notes = [f"Matched {len(rows):,} of {counted(len(ids), 'sample')} to {sheet.source}, by {match.column}."]
     for description, repaired in match.repairs.items():
         example = f"{repaired[0]} is {match.partners[repaired[0]]}"
         notes.append(f"{len(repaired):,} of them matched only after allowing for {description}: {example}.")
-    patients = {tcga.patient_of(cell) for cell in match.cells if len(cell) == tcga.PATIENT_LENGTH}
-    normals = [name for name in ids if name not in rows and tcga.is_normal(name) and tcga.patient_of(name) in patients]
-    if normals:
-        notes.append(
-            f"Set aside {counted(len(normals), 'sample')} of normal tissue, since a patient's row describes the "
-            f"tumour: {some(normals)}."
-        )
     if merged := sum(len(found) > 1 for found in rows.values()):
         notes.append(f"Merged the repeated rows of {counted(merged, 'sample')}.")
-    if unclear := [name for name in match.unclear if name not in rows]:
-        notes.append(f"Set aside {counted(len(unclear), 'sample')} that would not match one to one: {some(unclear)}.")
-    if absent := list(ids[~ids.isin(rows) & ~ids.isin(unclear + normals)]):
-        notes.append(f"Set aside {counted(len(absent), 'sample')} not in {sheet.source}: {some(absent)}.")
     used = set(match.partners.values())
     if unused := [cell or "(no id)" for cell in match.cells if cell not in used]:
         notes.append(f"No values in {source} for {counted(len(unused), 'row')} of {sheet.source}: {some(unused)}.")
     return notes
+
+
+def _unmatched_notes(unmatched: pd.Index, source: str, matches: list[Match]) -> list[str]:
+    """The samples that got no row, by cause."""
+    patients = {tcga.patient_of(cell) for match in matches for cell in match.cells if len(cell) == tcga.PATIENT_LENGTH}
+    unclear = {name for match in matches for name in match.unclear}
+    by_cause: dict[str, list[str]] = {}
+    for name in unmatched:
+        if tcga.is_normal(name) and tcga.patient_of(name) in patients:
+            cause = "of normal tissue, since a patient's row describes the tumour"
+        else:
+            cause = "that would not match one to one" if name in unclear else f"not in {source}"
+        by_cause.setdefault(cause, []).append(name)
+    return [f"Set aside {counted(len(names), 'sample')} {cause}: {some(names)}." for cause, names in by_cause.items()]

@@ -28,12 +28,16 @@ _POSITION = ("sentrixposition", "sentrixpositiona", "array")
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """A row for each sample, or in SDRF for each of its files. Cells are text, with "" for a blank."""
+    """A row for each sample, or in SDRF for each of its files. Cells are text, with "" for a blank.
+
+    Where several sheets were given, `parts` has each of them, since each may know the samples by other ids.
+    """
 
     frame: pd.DataFrame
     source: str
     format: str = "sample sheet"
     notes: tuple[str, ...] = ()
+    parts: tuple["Sheet", ...] = ()
 
     @property
     def id_column(self) -> str | None:
@@ -90,22 +94,19 @@ def read_sheet(samples: SheetSource) -> Sheet:
 
 
 def _combined(sheets: list[Sheet]) -> Sheet:
-    """One under the other, with each column under the first spelling of its name. The join merges a sample's rows."""
-    first, spellings, frames = sheets[0], dict[str, str](), []
+    """One under the other, with each column under the first spelling of its name."""
+    spellings, parts = dict[str, str](), []
     for sheet in sheets:
         if sheet.format == "CLS":
             raise FewmarkError(
                 f"{sheet.source} has no ids, so it cannot be combined with another sheet. Give it alone."
             )
-        names = {name: spellings.get(plain(name), name) for name in sheet.frame}
-        frame = sheet.frame.set_axis(distinct_names(names.values()), axis=1)
-        if first.id_column not in frame:
-            frame = frame.assign(**{str(first.id_column): sheet.frame[sheet.id_column]})
-        spellings = {plain(name): name for name in frame} | spellings
-        frames.append(frame)
-    frame = pd.concat(frames, ignore_index=True)
+        names = distinct_names(spellings.get(plain(name), name) for name in sheet.frame)
+        spellings = {plain(name): name for name in names} | spellings
+        parts.append(replace(sheet, frame=sheet.frame.set_axis(names, axis=1)))
+    frame = pd.concat([part.frame for part in parts], ignore_index=True)
     source, notes = some(sheet.source for sheet in sheets), tuple(note for sheet in sheets for note in sheet.notes)
-    return replace(first, frame=frame.where(frame.notna(), ""), source=source, notes=notes)
+    return Sheet(frame.where(frame.notna(), ""), source, sheets[0].format, notes, tuple(parts))
 
 
 def _from_frame(frame: pd.DataFrame, source: str) -> Sheet:
