@@ -10,6 +10,7 @@ import numpy as np
 
 from fewmark.data.cohort import SMALLEST_CLASS
 from fewmark.data.io.arrays.pairs import is_idat
+from fewmark.data.io.kinds import Kind, kind_of
 from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
 from fewmark.data.io.knowledge.gene_sets import gene_set_format, read_ontology
 from fewmark.data.io.knowledge.id_maps import read_id_map
@@ -20,7 +21,6 @@ from fewmark.data.io.sheets.labels import label_set
 from fewmark.data.io.text.cells import plain
 from fewmark.data.io.text.columns import Hints
 from fewmark.data.io.text.files import File, PathLike
-from fewmark.data.io.text.kinds import Kind, kind_of
 from fewmark.data.io.text.locating import find_table
 from fewmark.data.scales import StatedScale, check_scale
 

@@ -13,7 +13,7 @@ from fewmark.data.cohort import SMALLEST_CLASS
 from fewmark.data.io.matrices import cache
 from fewmark.data.io.matrices.features import SUMMARY_ROW, matching
 from fewmark.data.io.matrices.grids import TextGrid
-from fewmark.data.io.matrices.matrices import Matrix
+from fewmark.data.io.matrix import Matrix
 from fewmark.data.io.read_cohort import assemble, describe_samples, drop_probes, open_matrices
 from fewmark.data.io.sheets.join import match_column, merged_rows
 from fewmark.data.io.sheets.labels import blank_missing, find_column, no_such_label, tidy_labels

@@ -15,11 +15,11 @@ from fewmark.data.cohort import Cohort
 from fewmark.data.io.knowledge.annotation import Annotation, read_annotation
 from fewmark.data.io.knowledge.id_lists import read_ids
 from fewmark.data.io.matrices.features import find_features, unwanted_probes, without_design_suffix
-from fewmark.data.io.matrices.matrices import Matrix, Values, open_oriented, stack
 from fewmark.data.io.matrices.memory import check_fits
-from fewmark.data.io.matrices.sample_files import open_all
+from fewmark.data.io.matrix import Matrix, Values, open_oriented, stack
 from fewmark.data.io.origin_file import read_origin
 from fewmark.data.io.raw import open_raw
+from fewmark.data.io.sample_files import open_all
 from fewmark.data.io.sheets.join import Match, join
 from fewmark.data.io.sheets.label_copies import label_copies
 from fewmark.data.io.sheets.labels import blank_missing, find_column, label_set, no_such_label, tidy_labels

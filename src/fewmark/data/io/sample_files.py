@@ -12,8 +12,8 @@ import pandas as pd
 
 from fewmark.arrays import Floats
 from fewmark.data.io.matrices.grids import ArrayGrid
-from fewmark.data.io.matrices.matrices import Matrix
 from fewmark.data.io.matrices.memory import check_fits
+from fewmark.data.io.matrix import Matrix
 from fewmark.data.scales import Form
 from fewmark.errors import FewmarkError, counted, some
 
