@@ -70,7 +70,7 @@ def test_every_option_in_the_docs_exists():
     known = " ".join(
         CliRunner().invoke(app, [command, "--help"], env={"COLUMNS": "300"}).output for command in commands
     )
-    of_dask = {"--host", "--port", "--nworkers", "--nthreads", "--memory-limit"}
+    of_dask = {"--host", "--port", "--nworkers", "--nthreads", "--memory-limit", "--local-directory"}
     used = {
         option for page in PAGES for option in re.findall(r"(?<![\w-])--[a-z][a-z-]+", page.read_text(encoding="utf-8"))
     }

@@ -1,7 +1,10 @@
 """Runs that are stopped, and runs on a cluster, give what an unbroken run gives."""
 
+import errno
 import logging
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -14,7 +17,9 @@ from fewmark.api.out_folder import claim
 from fewmark.data import results as saved
 from fewmark.runtime import cache as task_store
 from fewmark.runtime import dask as cluster
+from fewmark.runtime import folder_lock
 from fewmark.runtime import runner as tasks
+from fewmark.study.design.data import StudyData
 from tests.support import cohort_of, planted
 
 COHORT = cohort_of(*planted(shift=1.5))
@@ -113,9 +118,40 @@ def test_a_second_run_on_one_folder_is_refused(tmp_path):
         discover(COHORT, out=tmp_path)
 
 
+def test_without_flock_a_living_run_keeps_its_folder_and_a_killed_one_loses_it(tmp_path, monkeypatch):
+    def no_flock(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", no_flock)
+    monkeypatch.setattr(folder_lock, "LEASE_SECONDS", 1.0)
+    (tmp_path / ".fewmark-work").mkdir()
+    on_another_node = (
+        "import socket, sys; socket.gethostname = lambda: 'node7'; from filelock import SoftFileLease; "
+        "lease = SoftFileLease(sys.argv[1], lease_duration=1.0, heartbeat_interval=0.05); lease.acquire(); "
+        "print(flush=True); input()"
+    )
+    command = [sys.executable, "-c", on_another_node, tmp_path / ".fewmark-work/lease"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+        job.stdout.readline()
+        with pytest.raises(FewmarkError, match="Another run"), claim(tmp_path):
+            pass
+        job.kill()
+    with claim(tmp_path) as folder:
+        assert folder.tasks.is_dir()
+
+
+def test_a_cluster_is_sent_only_the_rows_and_columns_in_use():
+    data = StudyData.of(COHORT.subset(np.arange(5, 50), np.arange(3, 20)), 3)
+    pieces = list(data.matrix_pieces(100))
+    assert max(map(len, pieces)) <= 100
+    received = data.with_matrix(None).with_matrix(np.concatenate(pieces))
+    np.testing.assert_array_equal(received.cohort.matrix, COHORT.values[5:50, 3:20])
+
+
 def test_a_cluster_gives_the_same_results_when_a_worker_is_killed(unbroken, monkeypatch):
     from distributed import Client, LocalCluster
 
+    monkeypatch.setattr(cluster, "PIECE_VALUES", 500)
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers, Client(workers) as client:
         victim, put, stored = next(iter(workers.workers.values())).process.process, task_store.TaskStore.put, []

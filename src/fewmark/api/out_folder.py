@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from fewmark.data.results import SUMMARY
 from fewmark.errors import FewmarkError, some
+from fewmark.runtime.folder_lock import lock_folder
 
 WORK = ".fewmark-work"
 
@@ -64,10 +65,10 @@ class OutFolder:
 @contextmanager
 def claim(out: Path) -> Iterator[OutFolder]:
     check_out(out)
-    folder, lock = OutFolder(out.absolute()), FileLock(out / WORK / "lock", timeout=0)
+    folder = OutFolder(out.absolute())
     try:
         folder.tasks.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
+        lock = lock_folder(out / WORK)
     except Timeout as error:
         raise FewmarkError(f"Another run is using {out}. Wait for it to end, or give --out another folder.") from error
     except OSError as error:

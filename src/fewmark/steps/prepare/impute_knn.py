@@ -57,6 +57,10 @@ class KNNImputer(MeanImputer):
     def to_arrays(self) -> dict[str, Any]:
         return {**super().to_arrays(), "donors_": np.asarray(self.donors_)}
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A view would take the whole cohort with it to another process.
+        return super().__getstate__() | self.to_arrays() if hasattr(self, "donors_") else super().__getstate__()
+
     def apply(self, X: View) -> View:
         X, donors = X.select(self.kept_), as_view(self.donors_)
         neighbours = cache(lambda: _neighbours(X, donors))

@@ -1,12 +1,12 @@
 """The data that a study's tasks share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from fewmark.arrays import Indices
+from fewmark.arrays import Floats, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.view import FeatureInfo, View
 from fewmark.errors import FewmarkError
@@ -42,6 +42,20 @@ class StudyData:
     def key(self) -> str:
         cohort = self.cohort
         return content_key(cohort.checksum, cohort.scale, cohort.samples.to_csv(), self.n_classes, self.required)
+
+    def matrix_pieces(self, n_values: int) -> Iterator[Floats]:
+        """For a cluster: the rows and columns in use, feature after feature, about `n_values` at a time."""
+        view, (n_samples, n_features) = self.cohort.view(), self.cohort.shape
+        width = max(1, n_values // n_samples)
+        for start in range(0, n_features, width):
+            yield view.block(slice(start, min(start + width, n_features))).ravel(order="F")
+
+    def with_matrix(self, values: Floats | None) -> "StudyData":
+        """The same data over those pieces, laid end to end. With None it has no values, and is light to send."""
+        n_samples, n_features = self.cohort.shape
+        matrix = np.empty((0, 0), np.float32) if values is None else np.asarray(values).reshape(n_features, -1).T
+        cohort = replace(self.cohort, matrix=matrix, rows=np.arange(n_samples), columns=np.arange(n_features))
+        return replace(self, cohort=cohort)
 
     def view(self, rows: Indices) -> View:
         """The values and the sheet of some rows."""
