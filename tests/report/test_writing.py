@@ -1,4 +1,4 @@
-"""Writing results: the tables, the second process, and a disk that fills."""
+"""Writing results: the tables, the background process, and a disk that fills."""
 
 import errno
 import shutil
@@ -13,7 +13,7 @@ import fewmark
 from fewmark import cli
 from fewmark.data.results import write_table
 from fewmark.report import page
-from fewmark.report.pdf_process import PdfProcess
+from fewmark.report.background import ReportWriter
 
 
 def test_tables_are_written_as_pandas_writes_them(tmp_path):
@@ -33,23 +33,21 @@ def test_tables_are_written_as_pandas_writes_them(tmp_path):
     assert (tmp_path / "table.tsv").read_bytes() == expected.encode()
 
 
-def test_the_second_process_draws_the_same_pdfs(results, tmp_path):
-    made = results("enrichment").folder
-    shutil.copytree(made, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.pdf"))
-    with closing(PdfProcess()) as pdfs:
-        pdfs.start()
-        pdfs.draw(tmp_path)
-        assert pdfs.succeeded()
-    (pdf,) = made.glob("figures/*.pdf")
-    assert (tmp_path / "figures" / pdf.name).read_bytes() == pdf.read_bytes()
-
-
-def test_a_second_process_that_cannot_start_says_so(monkeypatch, tmp_path):
-    monkeypatch.setattr(sys, "executable", str(tmp_path / "absent"))
-    with closing(PdfProcess()) as pdfs:
-        pdfs.start()
-        pdfs.draw(tmp_path)
-        assert not pdfs.succeeded()
+@pytest.mark.parametrize("trouble", [None, "cannot start", "fails"])
+def test_the_background_process_writes_the_same_report_or_is_done_without(results, tmp_path, monkeypatch, trouble):
+    made = results("no_marker" if trouble else "one_marker").folder
+    shutil.copytree(made, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("figures", "report.html"))
+    if trouble == "cannot start":
+        monkeypatch.setattr(sys, "executable", str(tmp_path / "absent"))
+    elif trouble == "fails":
+        monkeypatch.setenv("MPLBACKEND", "no such backend")
+    else:
+        monkeypatch.setattr(page, "write_report", None)  # so this process cannot stand in
+    with closing(ReportWriter()) as report:
+        report.start()
+        report.write(tmp_path)
+    for path in [made / "report.html", *made.glob("figures/*")]:
+        assert (tmp_path / path.relative_to(made)).read_bytes() == path.read_bytes(), path.name
 
 
 def test_after_a_full_disk_the_message_names_a_command_that_works(tmp_path, monkeypatch, capsys):

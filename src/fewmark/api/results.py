@@ -11,7 +11,7 @@ import pandas as pd
 from fewmark.api.out_folder import claim, refuse_other_work
 from fewmark.data.results import MODEL, SUMMARY, read_results, write_results
 from fewmark.errors import FewmarkError
-from fewmark.report.pdf_process import PdfProcess
+from fewmark.report.background import ReportWriter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -140,7 +140,7 @@ class Results:
             if (folder.path / SUMMARY).exists():
                 raise refuse_other_work(Path(out), [SUMMARY])
             with folder.draft() as draft:
-                write_with_report(self, draft, PdfProcess())
+                write_with_report(self, draft, ReportWriter())
 
     def __repr__(self) -> str:
         return f"<Results of {self.summary['kind']}: {', '.join(self.tables)}>"
@@ -152,11 +152,8 @@ class Results:
         return f'<iframe srcdoc="{escape(page)}" style="width:100%;height:720px;border:0"></iframe>'
 
 
-def write_with_report(results: Results, folder: Path, pdfs: PdfProcess) -> None:
+def write_with_report(results: Results, folder: Path, report: ReportWriter) -> None:
     """Fill an empty folder. The report is drawn from the saved tables, so that drawing it again changes nothing."""
     savable = {name: model for name, model in results.all_models().items() if model.can_save}
     write_results(folder, results.summary, results.tables, savable)
-    pdfs.draw(folder)
-    from fewmark.report.page import write_report  # loads matplotlib, while the other process is already drawing
-
-    write_report(read_results(folder), folder, pdfs.succeeded)
+    report.write(folder)

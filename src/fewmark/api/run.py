@@ -14,7 +14,7 @@ from fewmark.api.results import Results, write_with_report
 from fewmark.data.findings import Findings
 from fewmark.data.results import SUMMARY, plain
 from fewmark.errors import FewmarkError
-from fewmark.report.pdf_process import PdfProcess
+from fewmark.report.background import ReportWriter
 from fewmark.runtime.keys import content_key, product_key
 from fewmark.runtime.runner import Runner, open_runner
 from fewmark.runtime.threads import thread_count
@@ -53,14 +53,14 @@ def run(
 
     if out is None:
         return finished(None)
-    with claim(Path(out)) as folder, closing(PdfProcess()) as pdfs:
+    with claim(Path(out)) as folder, closing(ReportWriter()) as report:
         if (folder.path / SUMMARY).exists():
             return _earlier_results(Path(out), key)
         if progress and thread_count(jobs or -1) > 1:  # someone is waiting, and there is a core to spare
-            pdfs.start()
+            report.start()
         results = finished(folder.tasks)
         with folder.draft() as draft:
-            write_with_report(results, draft, pdfs)
+            write_with_report(results, draft, report)
     results.folder = Path(out)
     return results
 

@@ -3,18 +3,28 @@
 import io
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fontTools import subset
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont
+from matplotlib.font_manager import findfont
 from matplotlib.text import Text
+
+_USUAL_CHARACTERS = frozenset([*map(chr, range(32, 127)), *"−–…×±≤≥µαβγéèöüä"])
 
 
 def as_svg(figure: Figure) -> str:
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return text.getvalue()
+
+
+def inches_wide(svg: str) -> float:
+    """The width of a figure that `as_svg` gave."""
+    points = svg.partition(' width="')[2].partition("pt")[0]
+    return round(float(points) / 72, 2)
 
 
 def inline(svg: str, name: str) -> str:
@@ -31,31 +41,29 @@ def inline(svg: str, name: str) -> str:
 def as_pdfs(figures: Sequence[Figure]) -> list[bytes]:
     """Figures that were drawn before, as PDF. Their text is left pointing at a file that is gone, so do this last.
 
-    matplotlib embeds the font, but parses all of it for each file, which takes four times as long as the drawing. So it
-    is handed a font that was cut once to the characters in use.
+    matplotlib embeds the font, but parses all of it for each file, which takes several times as long as the drawing.
+    So text that has only the usual characters is pointed at a font with only those.
     """
-    texts = [text for figure in figures for text in figure.findobj(Text)]
     files = [io.BytesIO() for _ in figures]
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder) / "font.ttf"
-        covered = _cut_font("".join(text.get_text() for text in texts) + "lp", path)  # "lp" sets a line's height
-        for text in texts:
-            if covered.issuperset(text.get_text()):
-                text.get_fontproperties().set_file(str(path))
+        path.write_bytes(small_font())
         for figure, file in zip(figures, files, strict=True):
+            for text in figure.findobj(Text):
+                if _USUAL_CHARACTERS.issuperset(text.get_text()):
+                    text.get_fontproperties().set_file(str(path))
             figure.savefig(file, format="pdf", metadata={"CreationDate": None})
     return [file.getvalue() for file in files]
 
 
-def _cut_font(text: str, path: Path) -> set[str]:
-    """Save the font with just these characters, and return those that it has. Joined scripts need the whole font."""
-    from fontTools import subset  # slow to import, and the page does not need it
-
+@cache
+def small_font() -> bytes:
+    """matplotlib's DejaVu Sans, cut to the usual characters."""
     options = subset.Options(glyph_names=True, notdef_outline=True)
     options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM"]
-    cutter = subset.Subsetter(options)
-    cutter.populate(unicodes={code for code in map(ord, text) if code < 0x530 or 0x2010 <= code < 0x2300})
-    with subset.load_font(str(findfont(FontProperties())), options) as font:
+    cutter, file = subset.Subsetter(options), io.BytesIO()
+    cutter.populate(unicodes=map(ord, _USUAL_CHARACTERS))
+    with subset.load_font(str(findfont("DejaVu Sans")), options) as font:
         cutter.subset(font)
-        subset.save_font(font, str(path), options)
-        return set(map(chr, font.getBestCmap()))
+        subset.save_font(font, file, options)
+    return file.getvalue()

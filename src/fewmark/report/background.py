@@ -1,0 +1,61 @@
+"""A process that gets ready to draw the report while the study is still running.
+
+Loading matplotlib and drawing take a third of a small run, and threads cannot share that work. This process loads
+matplotlib on a spare core, and then waits for a folder's name on its input. It ends as soon as that input closes, so
+it never outlives a run that was stopped.
+"""
+
+import gc
+import os
+import sys
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+
+from fewmark.data.results import read_results
+
+
+class ReportWriter:
+    """Writes a result folder's report: in the background process if that was started, and otherwise in this one."""
+
+    def __init__(self) -> None:
+        self._process: Popen[bytes] | None = None
+
+    def start(self) -> None:
+        with suppress(OSError):
+            self._process = Popen([sys.executable, "-P", "-m", __name__], stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL)
+
+    def write(self, folder: Path) -> None:
+        """If the background process fails, the work is done again here, where its error can be seen."""
+        if self._process is not None:
+            self._process.communicate(os.fsencode(folder))
+            if self._process.returncode == 0:
+                return
+        from fewmark.report.page import write_report
+
+        write_report(read_results(folder), folder)
+
+    def close(self) -> None:
+        if self._process is not None:
+            with self._process:
+                self._process.kill()
+
+
+def _serve() -> None:
+    gc.disable()  # the process is short-lived, and collecting would take a fifth of its time
+    for name in ("matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg"):
+        import_module(name)
+    from fewmark.report.figures.export import small_font
+    from fewmark.report.page import write_report
+
+    small_font()
+    if name_of_folder := sys.stdin.buffer.read():
+        folder = Path(os.fsdecode(name_of_folder))
+        # Forking is safe in a process that has run nothing else, but not on macOS, whose libraries forbid it.
+        write_report(read_results(folder), folder, fork=sys.platform == "linux")
+    os._exit(0)  # the files are closed, and nobody should wait for Python to tidy up
+
+
+if __name__ == "__main__":
+    _serve()
