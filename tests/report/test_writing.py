@@ -4,6 +4,7 @@ import errno
 import shutil
 import sys
 from contextlib import closing
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,7 @@ def test_after_a_full_disk_the_message_names_a_command_that_works(tmp_path, monk
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(cli.os, "_exit", sys.exit)
-    monkeypatch.setattr(cli, "gc", type("Unchanged", (), {"set_threshold": id, "freeze": tuple}))
+    monkeypatch.setattr(cli, "gc", Mock())  # the tests' own process keeps collecting garbage
     for name, text in {"ids": "A\nB\n", "all": "A\nB\nC\nD\n", "sets.gmt": "first\t\tA\tB\n"}.items():
         (tmp_path / name).write_text(text)
     with monkeypatch.context() as full:

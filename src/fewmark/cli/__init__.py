@@ -5,6 +5,7 @@ import gc
 import os
 import shlex
 import sys
+import threading
 from importlib import import_module
 from typing import Annotated
 
@@ -19,7 +20,7 @@ COMMANDS = (
     "demo", "inspect", "discover", "predict", "validate", "compare",
     "enrich", "prioritize", "report", "recipes", "simulate", "convert",
 )  # fmt: skip
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_SECONDS_WITHOUT_COLLECTION = 4
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -47,8 +48,7 @@ for _name in COMMANDS:
 def main() -> None:
     # Tasks use one BLAS thread each; a pool started at import would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing makes many objects that all stay, and looking for garbage among them would take half a second.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    _put_off_garbage_collection()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="fewmark")
@@ -67,6 +67,14 @@ def main() -> None:
         raise
     finally:
         gc.freeze()  # spares the collections that Python makes as it exits
+
+
+def _put_off_garbage_collection() -> None:
+    """Importing makes many objects that all stay. Looking for garbage among them would take half a second."""
+    gc.disable()
+    timer = threading.Timer(_SECONDS_WITHOUT_COLLECTION, gc.enable)
+    timer.daemon = True
+    timer.start()
 
 
 def _stop(message: str, status: int) -> None:
