@@ -24,6 +24,7 @@ from fewmark.steps.base import Classifier as Classifier
 from fewmark.steps.base import Selector as Selector
 from fewmark.steps.base import Transform as Transform
 from fewmark.steps.classifiers.blend import BlendClassifier as BlendClassifier
+from fewmark.steps.classifiers.discriminant import DiscriminantClassifier as DiscriminantClassifier
 from fewmark.steps.classifiers.elm import ELMClassifier as ELMClassifier
 from fewmark.steps.classifiers.logistic import LogisticClassifier as LogisticClassifier
 from fewmark.steps.classifiers.ripper import RipperClassifier as RipperClassifier

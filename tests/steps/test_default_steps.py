@@ -1,5 +1,6 @@
 """The default recipe's steps against scikit-learn, SciPy and plain versions."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -7,16 +8,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import softmax
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import f_classif
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fewmark import BlendClassifier, JointPanel, LibrarySize, LogisticClassifier, LogScale, MeanImputer
+from fewmark import (
+    BlendClassifier,
+    DiscriminantClassifier,
+    JointPanel,
+    LibrarySize,
+    LogisticClassifier,
+    LogScale,
+    MeanImputer,
+)
 from fewmark.data.scales import guess_scale
 from fewmark.data.view import View
 from fewmark.kernels.class_pairs import best_for_each_pair
+from fewmark.kernels.linear.denoising import denoising_averages
 from fewmark.steps.classifiers.blend import _class_shape
 from fewmark.steps.moments import f_statistic, most_variable
 from tests.support import planted
@@ -60,6 +72,54 @@ def test_blend_uses_a_difference_in_spread():
     assert BlendClassifier().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.9
 
 
+def plain_denoised_means(X, y):
+    _, singular, axes = np.linalg.svd(X, full_matrices=False)
+    kept = singular**2 / (singular**2 + (singular**2).sum() / len(X))
+    return np.array([X[y == code].mean(axis=0) for code in np.unique(y)]) @ axes.T * kept @ axes
+
+
+@pytest.mark.parametrize("n_features", [10, 200])
+def test_denoised_means_equal_shrinking_along_the_principal_axes(n_features):
+    X, y = planted((20, 12, 8), n_features)[0], np.repeat([0, 1, 2], [20, 12, 8])
+    X = X - X.mean(axis=0)
+    np.testing.assert_allclose(denoising_averages(X, y) @ X, plain_denoised_means(X, y), atol=1e-4)
+
+
+def test_with_a_strong_penalty_the_discriminant_is_scikit_learns():
+    X, y = planted((3000, 3000, 3000), n_features=6, shift=1.0)
+    X = X @ (np.eye(6) + 0.3) * 50 + 1000
+    within = LinearDiscriminantAnalysis(store_covariance=True).fit(X, y).covariance_
+    shrunk = 0.9 * within + np.diag(0.1 * within.diagonal() + 0.02 * X.var(axis=0))
+    theirs = LinearDiscriminantAnalysis("lsqr", covariance_estimator=GivenCovariance(shrunk)).fit(X, y)
+    ours = DiscriminantClassifier(penalty=1e9).fit(X, y)
+    np.testing.assert_allclose(ours.predict_proba(X), softmax(theirs.decision_function(X) / 4, axis=1), atol=0.003)
+
+
+class GivenCovariance:
+    def __init__(self, covariance):
+        self.covariance_ = covariance
+
+    def fit(self, X):
+        return self
+
+
+def test_the_logistic_steps_move_the_boundary_toward_a_tight_class():
+    rng, y = np.random.default_rng(0), np.arange(4000) % 2
+    X = (rng.normal(size=4000) * np.where(y, 2, 0.2) + 3 * y)[:, None]
+    assert DiscriminantClassifier().fit(X, y).score(X, y) > DiscriminantClassifier(1e9).fit(X, y).score(X, y) + 0.02
+
+
+def test_features_outside_the_panel_help_to_fit_it():
+    """The classes differ along four of ten factors, on which every feature loads."""
+    rng, y = np.random.default_rng(0), np.arange(4040) % 4
+    factors = rng.normal(size=(4040, 10)) + 1.5 * np.eye(4, 10)[y]
+    X = (factors @ rng.normal(size=(10, 1500)) + 5 * rng.normal(size=(4040, 1500))).astype(np.float32)
+    ranker = JointPanel(100).fit(X[:40], y[:40])
+    panel, new = View.of(X[:40], scale="log").select(ranker.order_), X[40:, ranker.order_]
+    helped = DiscriminantClassifier().fit(replace(panel, class_averages=ranker.class_averages()), y[:40])
+    assert helped.score(new, y[40:]) > DiscriminantClassifier().fit(panel, y[:40]).score(new, y[40:])
+
+
 def plain_panel(X, y, size):
     """Every candidate's distances worked out afresh from the covariance, with the exact Gaussian tail."""
     X, counts = X.astype(float), np.bincount(y)
@@ -67,6 +127,8 @@ def plain_panel(X, y, size):
     pooled = (X - means[y]).T @ (X - means[y]) / (len(y) - len(counts))
     covariance = (0.9 - 120 / (len(y) - len(counts) + 120)) * pooled
     np.fill_diagonal(covariance, np.diag(pooled) + 0.1 * np.median(np.diag(pooled)))
+    centre, spread = X.mean(axis=0), np.sqrt(np.diag(covariance))
+    means = (means + centre + spread * plain_denoised_means((X - centre) / spread, y)) / 2
     pairs = list(combinations(range(len(counts)), 2))
     noise = np.array([1 / counts[a] + 1 / counts[b] for a, b in pairs])
 

@@ -56,6 +56,41 @@ def test_a_size_between_two_of_the_grid_is_found():
     assert len(fewmark.PanelClassifier(recipe=recipe).fit(X, y).panel_) in (23, 24)
 
 
+def steady_choice(errors):
+    return curve_with_errors({size: range(count) for size, count in errors.items()}).choose(
+        SizeRule(tolerance="steady")
+    )
+
+
+def test_the_steady_size_stays_put_when_noise_moves_the_lowest_point():
+    sizes, rng = SizeRule(tolerance="steady").grid(1, 200), np.random.default_rng(0)
+    choices = [steady_choice({size: 80 + 100 // size + rng.integers(5) for size in sizes}) for _ in range(10)]
+    best, compact = ([choice[key] for choice in choices] for key in ("best", "compact"))
+    assert max(best) >= 2 * min(best)
+    assert max(compact) <= 1.3 * min(compact)
+    assert 50 <= min(compact) <= 80  # without a cost for each marker it would be 100
+
+
+@pytest.mark.parametrize(
+    ("errors", "least", "most"),
+    [
+        (lambda size: 150 - size * 0.7, 160, 200),  # still gaining
+        (lambda size: 10 + 60 * abs(np.log(size / 10)), 10, 10),  # further markers are noise
+        (lambda size: 0 if size > 30 else 1 if size >= 8 else 100, 13, 25),  # one sample is not worth 20 markers
+    ],
+)
+def test_the_steady_size_follows_the_curve(errors, least, most):
+    sizes = SizeRule(tolerance="steady").grid(1, 200)
+    assert least <= steady_choice({size: int(errors(size)) for size in sizes})["compact"] <= most
+
+
+def test_the_default_tries_200_markers_in_small_steps():
+    rule = fewmark.Recipe.load("default").sizes
+    sizes = rule.grid(*rule.bounded(5000, 4))
+    assert sizes[-1] == 200
+    assert (sizes[1:] / sizes[:-1])[sizes[1:] > 8].max() <= 1.3
+
+
 def fitted(recipes, **settings):
     with study_of(cohort_of(*planted((60, 60, 60), n_features=60, shift=1.5)), *recipes, **settings) as (design, study):
         return design, study.run(design.splits()[0][:1], every_candidate=True)[0]
@@ -95,6 +130,7 @@ def test_a_model_is_calibrated_on_the_inner_scores_of_its_own_size(default_fit):
     expected = calibrate(curve.probabilities(size), curve.distances(size), curve.y, curve.n_samples, keep_order=False)
     np.testing.assert_array_equal(fit.model.calibration.weights, expected.weights)
     np.testing.assert_array_equal(fit.model.calibration.limits, expected.limits)
+    assert fit.model.calibration.threshold == expected.threshold
 
 
 def test_an_overconfident_classifier_is_calibrated():

@@ -58,6 +58,9 @@ class View:
         where blank. The label is never among them.
     describer : callable or None
         Answers `describe`. The study sets it.
+    class_averages : ndarray of shape (n_classes, n_samples) or None
+        For a classifier, after a ranker that has them: weights whose product with the centred values gives class means
+        with less noise than the plain ones.
 
     Examples
     --------
@@ -76,6 +79,7 @@ class View:
     required: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     sheet: pd.DataFrame | None = None
     describer: Callable[[Indices], FeatureInfo] | None = None
+    class_averages: Floats | None = None
 
     @classmethod
     def of(cls, values: Floats, rows: Indices | None = None, scale: Scale | None = None) -> "View":
@@ -144,6 +148,7 @@ class View:
             required=required,
             sheet=self.sheet,
             describer=lambda wanted: self.describe(columns[wanted]),
+            class_averages=self.class_averages,
         )
 
     def map(self, change: Callable[[Floats, Indices], Floats], scale: Scale | None = None) -> "View":

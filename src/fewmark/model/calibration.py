@@ -1,11 +1,12 @@
 """From a classifier's scores to probabilities under equal class priors, and the limit on a sample's distance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.kernels.linear.softmax import balanced_weights, fit_softmax, softmax
+from fewmark.model.shortlists import fit_threshold
 
 LARGE_COHORT = 500
 #: The share of correctly classified held-out samples that lie within the distance limit.
@@ -17,13 +18,17 @@ _SAMPLES_OF_PRIOR = 10
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """softmax(log(p + floor) · weights + bias). A sample beyond its class's `limits` is unlike the class."""
+    """softmax(log(p + floor) · weights + bias). A sample beyond its class's `limits` is unlike the class.
+
+    A class is possible from the probability `threshold`. Models of format 1 have none.
+    """
 
     method: str
     floor: float
     weights: Floats
     bias: Floats
     limits: Floats
+    threshold: float | None = None
 
     def apply(self, probabilities: Floats) -> Floats:
         return softmax(_logits(probabilities, self.floor) @ self.weights + self.bias)
@@ -56,7 +61,9 @@ def calibrate(probabilities: Floats, distances: Floats, y: Indices, n_samples: i
         unit = max(float(scaled.std()), 1.0)
         change, shift = fit_softmax(scaled / unit, y, n_classes, _RIDGE * len(y) / n_samples, scaled + bias)
         method, weights, bias = "ridge multinomial", weights + sharpness * change.T / unit, bias + shift
-    return Calibration(method, floor, weights, bias, _limits(probabilities, distances, y))
+    calibration = Calibration(method, floor, weights, bias, _limits(probabilities, distances, y))
+    is_unlike = distances > calibration.limits[probabilities.argmax(axis=1)]
+    return replace(calibration, threshold=fit_threshold(calibration.apply(probabilities), y, is_unlike, n_samples))
 
 
 def fit_temperature(probabilities: Floats, y: Indices, n_samples: int, weights: Floats) -> float:

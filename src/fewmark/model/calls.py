@@ -11,6 +11,7 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.model.panel import PanelModel
+from fewmark.model.shortlists import listed_classes, written_lists
 from fewmark.steps.frozen.predictors import LinearPredictor
 
 MIN_CONFIDENCE = 0.9
@@ -39,6 +40,8 @@ _EXPLANATIONS = {
     Reason.FAMILY_ONLY: "too close between subtypes",
     Reason.UNLIKE: "another type of sample, or another platform",
 }
+#: With any other reason a sample belongs to no class that the model knows, so none is possible.
+_WITH_A_LIST = {Reason.NONE, Reason.LOW_CONFIDENCE, Reason.FAMILY_ONLY, Reason.TOO_FEW, Reason.NO_MARKERS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +85,7 @@ class Scores:
     features : the classifier's input.
     distance : from the likeliest class; over 1 is past the limit.
     measured : how many of the `n_markers` each sample has.
+    prior_weights : the classes' shares that the probabilities assume, if not equal ones.
     """
 
     probabilities: Floats
@@ -90,6 +94,7 @@ class Scores:
     distance: Floats
     measured: Array
     n_markers: int
+    prior_weights: Floats | None = None
 
     @property
     def scorable(self) -> Array:
@@ -151,6 +156,23 @@ def call_table(scores: Scores, calls: Calls, classes: Array) -> pd.DataFrame:
     }
     shown = np.where(scorable[:, None], scores.probabilities, np.nan)
     return pd.DataFrame(columns | {f"p_{name}": shown[:, code] for code, name in enumerate(classes)})
+
+
+def possible(scores: Scores, calls: Calls, classes: Array, threshold: float | None) -> list[str]:
+    """Each sample's possible classes, likeliest first.
+
+    A list is meant to hold each class's own samples nine times in ten, however common the class is. So priors take no
+    class off a list: they order it, and add the class that they make the likeliest.
+    """
+    balanced = scores.probabilities
+    if scores.prior_weights is not None:
+        balanced = balanced / scores.prior_weights
+        balanced /= balanced.sum(axis=1, keepdims=True)
+    listed = listed_classes(balanced, threshold, 1 - scores.measured / max(scores.n_markers, 1))
+    listed[np.arange(len(listed)), scores.probabilities.argmax(axis=1)] = True
+    has_list = np.array([reason in _WITH_A_LIST for reason in calls.reasons], bool)
+    listed[~has_list | ~scores.scorable | (scores.distance > 1)] = False
+    return written_lists(listed, scores.probabilities, classes)
 
 
 def evidence(model: PanelModel, scores: Scores) -> list[str]:

@@ -15,7 +15,7 @@ from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.scales import Scale
 from fewmark.errors import FewmarkError, some
 from fewmark.model.calibration import Calibration
-from fewmark.model.calls import CallRules, Calls, Scores, call_table, evidence, make_calls, prior_weights
+from fewmark.model.calls import CallRules, Calls, Scores, call_table, evidence, make_calls, possible, prior_weights
 from fewmark.model.description import as_html
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.format import file
@@ -118,7 +118,8 @@ class Signature:
         Returns
         -------
         DataFrame
-            A row for each sample, with its call or the reason for none, and each class's probability.
+            A row for each sample, with its call or the reason for none, its `possible` classes, and each class's
+            probability.
         """
         weights = prior_weights(priors, self.classes)
         cohort = self._cohort_of(matrix, samples, scale, reading)
@@ -147,7 +148,10 @@ class Signature:
 
     def table(self, scores: Scores, samples: pd.Index, min_confidence: float | None = None) -> pd.DataFrame:
         """Return the table of `predict` from the `scores` of `samples`, optionally at another `min_confidence`."""
-        table = call_table(scores, self.calls(scores, min_confidence), self.classes)
+        calls = self.calls(scores, min_confidence)
+        table = call_table(scores, calls, self.classes)
+        lists = possible(scores, calls, self.classes, self.calibration.threshold)
+        table.insert(table.columns.get_loc("reason") + 1, "possible", lists)
         table.insert(0, "sample", samples)
         table.insert(table.columns.get_loc("runner_up") + 1, "evidence", evidence(self.model, scores))
         return table
@@ -210,7 +214,7 @@ class Signature:
         measured[~np.isfinite(features).any(axis=1)] = 0
         if model.needs_profile:  # part of a profile gives the wrong library size
             measured[np.isfinite(inputs).sum(axis=1) < self.rules.min_profile_share * model.usual_inputs] = 0
-        return Scores(found.probabilities, found.raw, features, distances, measured, len(model.markers))
+        return Scores(found.probabilities, found.raw, features, distances, measured, len(model.markers), prior_weights)
 
     @property
     def can_save(self) -> bool:

@@ -5,13 +5,18 @@ import numpy as np
 from fewmark.arrays import Floats, Indices
 
 #: What the largest automatic panel costs, in log loss. Each marker costs its share of that.
-COST_OF_LARGEST = 0.06
+_COST_OF_LARGEST = 0.06
 _NOISE_WIDTH, _LEAST_NOISE = 1.2, 0.003
 #: A total loss this small is that of two or three unlucky samples, so lowering it further is not worth a marker.
 _NEGLIGIBLE_TOTAL, _HIGHEST_NEGLIGIBLE = 8, 0.25
 
 
-def steady_size(sizes: Indices, losses: Floats, standard_error: float, n_samples: int, marker_cost: float) -> int:
+def automatic_largest(n_classes: int) -> int:
+    """Return the largest size that is tried for `n_classes`, unless a recipe or the user gives another."""
+    return max(200, 3 * n_classes)
+
+
+def steady_size(sizes: Indices, losses: Floats, standard_error: float, n_samples: int, n_classes: int) -> int:
     """Choose a size by averaging over the sizes that the inner folds cannot tell from the best.
 
     The lowest point of a flat, noisy curve may lie anywhere, and so may the first point near it. Here every size gets
@@ -28,8 +33,8 @@ def steady_size(sizes: Indices, losses: Floats, standard_error: float, n_samples
         That of the lowest loss.
     n_samples : int
         The number of samples behind the losses.
-    marker_cost : float
-        The fall in log loss that one more marker must bring.
+    n_classes : int
+        The number of classes. With very many, each marker costs less.
 
     Returns
     -------
@@ -38,13 +43,13 @@ def steady_size(sizes: Indices, losses: Floats, standard_error: float, n_samples
 
     Examples
     --------
-    >>> steady_size(np.array([5, 10, 20, 40]), np.array([0.9, 0.3, 0.5, 0.7]), 0.01, 200, 0.0003)
+    >>> steady_size(np.array([5, 10, 20, 40]), np.array([0.9, 0.3, 0.5, 0.7]), 0.01, 200, 2)
     10
     """
     if len(sizes) == 1:
         return int(sizes[0])
     negligible = min(_NEGLIGIBLE_TOTAL / n_samples, _HIGHEST_NEGLIGIBLE)
-    costs = np.maximum(losses, negligible) + marker_cost * sizes
+    costs = np.maximum(losses, negligible) + _COST_OF_LARGEST * sizes / automatic_largest(n_classes)
     noise = _NOISE_WIDTH * standard_error + _LEAST_NOISE
     # Each size stands for the untried ones around it.
     weights = np.exp((costs.min() - costs) / noise) * np.gradient(sizes)

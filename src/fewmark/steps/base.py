@@ -232,6 +232,8 @@ class Selector(Transform):
 
     #: Whether it keeps every feature that passes a test of relevance, as Boruta does, rather than the best few.
     tests_relevance: ClassVar[bool] = False
+    #: Whether a study may fit it again with decoys among the features, to estimate the share of false markers.
+    takes_decoys: ClassVar[bool] = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Score the features.
@@ -258,6 +260,10 @@ class Selector(Transform):
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
         """Every feature's score, and the features worth keeping, best first."""
         raise NotImplementedError
+
+    def class_averages(self) -> Floats | None:
+        """Return the `View.class_averages` of the classifier that follows this ranker, if the ranker has any."""
+        return None
 
     def details(self) -> dict[str, Array]:
         """Return further columns for `rankings.tsv`, such as `decision`, with a value for every input feature."""

@@ -35,6 +35,7 @@ BUILT_IN = {
     "none": "filters.controls:NoFilter",
     "pair-screen": "pairs.screen:PairScreen",
     # Classifiers
+    "discriminant": "classifiers.discriminant:DiscriminantClassifier",
     "blend": "classifiers.blend:BlendClassifier",
     "logistic": "classifiers.logistic:LogisticClassifier",
     "forest": "trees.forest:ForestClassifier",

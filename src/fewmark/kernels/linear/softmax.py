@@ -1,5 +1,7 @@
 """Multinomial ridge regression."""
 
+from functools import partial
+
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
@@ -19,6 +21,12 @@ def balanced_weights(y: Indices) -> Floats:
     return len(y) / (np.count_nonzero(counts) * counts[y])
 
 
+def steady_weights(y: Indices) -> Floats:
+    """Nearly class-balanced row weights, with mean 1. In full balance one sample of a tiny class could decide much."""
+    weights = 1 / (np.bincount(y)[y] + 10)
+    return weights / weights.mean()
+
+
 def principal_axes(X: Floats) -> tuple[Floats, Floats]:
     """The rising eigenvalues of XᵀX and its eigenvectors, in columns, through the smaller Gram matrix."""
     if X.shape[1] <= len(X):
@@ -36,7 +44,7 @@ def _row_mixtures(X: Floats) -> tuple[Floats, Floats]:
 
 
 def fit_softmax(
-    X: Floats, y: Indices, n_classes: int, penalty: float, offset: Floats | None = None
+    X: Floats, y: Indices, n_classes: int, penalty: float, offset: Floats | None = None, most_steps: int = 300
 ) -> tuple[Floats, Floats]:
     """Classes × features weights and intercepts that minimise class-balanced log loss + penalty · ‖weights‖² / 2.
 
@@ -46,25 +54,24 @@ def fit_softmax(
     weights = balanced_weights(y).astype(np.float32)
     centre, roots = weights @ X / len(X), np.sqrt(weights)[:, None]
     weighted = np.asarray(X - centre, np.float32)
+    solve = partial(_fit_on_axes, y=y, n_classes=n_classes, penalty=penalty, offset=offset, most_steps=most_steps)
     if min(X.shape) > _MOST_AXES:
-        solution = _fit_on_axes(
-            weighted, np.einsum("i,ij,ij->j", weights, weighted, weighted), y, n_classes, penalty, offset
-        )
+        solution = solve(weighted, np.einsum("i,ij,ij->j", weights, weighted, weighted))
         return solution[:, :-1], solution[:, -1] - solution[:, :-1] @ centre
     weighted *= roots
     if X.shape[1] <= len(X):
         values, axes = principal_axes(weighted)
-        solution = _fit_on_axes(weighted @ axes / roots, values, y, n_classes, penalty, offset)
+        solution = solve(weighted @ axes / roots, values)
         coefficients = solution[:, :-1] @ axes.T
     else:  # the axes themselves would be as large as X
         values, mixtures = _row_mixtures(weighted)
-        solution = _fit_on_axes(mixtures * values / roots, values, y, n_classes, penalty, offset)
+        solution = solve(mixtures * values / roots, values)
         coefficients = ((solution[:, :-1] @ mixtures.T).astype(np.float32) @ weighted).astype(np.float64)
     return coefficients, solution[:, -1] - coefficients @ centre
 
 
 def _fit_on_axes(
-    X: Floats, values: Floats, y: Indices, n_classes: int, penalty: float, offset: Floats | None
+    X: Floats, values: Floats, y: Indices, n_classes: int, penalty: float, offset: Floats | None, most_steps: int
 ) -> Floats:
     """Classes × (weights, intercept) for columns, best uncorrelated, whose weighted sums of squares are `values`."""
     from scipy.optimize import minimize  # slow to import, and a prediction needs only `softmax`
@@ -93,6 +100,6 @@ def _fit_on_axes(
         value = (weights * (np.log(totals) - own)).sum(dtype=np.float64) + 0.5 * np.vdot(pull, coefficients)
         return value, (scores @ design.T + pull).ravel()
 
-    options = {"maxiter": 300, "maxcor": 6, "ftol": 1e-6, "gtol": 1e-3}
+    options = {"maxiter": most_steps, "maxcor": 6, "ftol": 1e-6, "gtol": 1e-3}
     best = minimize(loss, np.zeros(n_classes * len(design)), jac=True, method="L-BFGS-B", options=options)
     return best.x.reshape(n_classes, -1) * scales

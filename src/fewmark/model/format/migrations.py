@@ -37,7 +37,7 @@ def _from_format_1(signature: Record) -> Record:
     }
     new = {
         "model": _panel(old["model"]),
-        "calibration": Record("calibration", old["calibration"].fields),
+        "calibration": Record("calibration", old["calibration"].fields | {"possible_from": None}),
         "call_rules": Record("call-rules", call_rules),
         "stand_ins": old["stand_ins"],
         "fingerprints": old["fingerprints"] and Record("fingerprints", old["fingerprints"].fields),

@@ -76,7 +76,14 @@ KINDS = {
     ),
     "calibration": Kind(
         "model.calibration:Calibration",
-        {"method": "method", "floor": "floor", "weights": "weights", "bias": "bias", "limits": "limits"},
+        {
+            "method": "method",
+            "floor": "floor",
+            "weights": "weights",
+            "bias": "bias",
+            "limits": "limits",
+            "possible_from": "threshold",
+        },
     ),
     "density": Kind(
         "model.density:PanelDensity",

@@ -1,4 +1,4 @@
-"""The default classifier."""
+"""Logistic regression blended with a heavy-tailed discriminant."""
 
 import numpy as np
 

@@ -1,10 +1,12 @@
 """The default ranker: a panel grown one marker at a time, each for what it adds to the others."""
 
 import numpy as np
+from scipy.linalg.blas import sger
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.class_pairs import best_for_each_pair
+from fewmark.kernels.linear.denoising import class_averages, denoising_averages
 from fewmark.steps.base import Selector, best_first
 from fewmark.steps.moments import moments_by_block
 from fewmark.steps.settings import require_number
@@ -17,32 +19,55 @@ class JointPanel(Selector):
 
     d is the pair's Mahalanobis distance on the panel, under a pooled covariance shrunk toward its diagonal, so
     a near-copy of a chosen marker gains nothing and a pair that is already apart stops attracting markers.
-    Only the `n_candidates` features that best separate some pair compete.
+    Only the `n_candidates` features that best separate some pair compete. The class means lie halfway between
+    the plain ones and those denoised along the candidates' principal axes.
 
-    `order_` is the order of choice, and any prefix of it is a panel. `scores_` is each feature's largest
-    standardised difference between two classes. "auto" grows max(50, 3 × classes) markers, or in a study as
-    many as the largest size asks for.
+    Parameters
+    ----------
+    n_features_to_select : int or "auto"
+        "auto" grows max(50, 3 × classes) markers, or in a study as many as the largest size asks for.
+    n_candidates : int
+        About how many features compete.
+    noise : float
+        A variance that is added to every feature's own, such as that of another platform. With it, markers are chosen
+        for large differences rather than for small spreads.
+
+    Attributes
+    ----------
+    order_ : ndarray of int
+        The order of choice. Any prefix of it is a panel.
+    scores_ : ndarray of shape (n_features,)
+        Each feature's largest standardised difference between two classes.
     """
 
     method = "forward selection of markers that jointly lower the pairwise Gaussian error between classes"
+    takes_decoys = True
 
-    def __init__(self, n_features_to_select: int | str = "auto", n_candidates: int = 4000) -> None:
+    def __init__(self, n_features_to_select: int | str = "auto", n_candidates: int = 4000, noise: float = 0.0) -> None:
         self.n_features_to_select = n_features_to_select
         self.n_candidates = n_candidates
+        self.noise = noise
 
     def check_settings(self) -> None:
         require_number(self, "n_features_to_select", 1, whole=True, also=["auto"])
         require_number(self, "n_candidates", 1, whole=True)
+        require_number(self, "noise", 0)
+
+    def class_averages(self) -> Floats:
+        """Return the weights that give the denoised class means."""
+        return self.averages_
 
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
         counts = np.bincount(y)
         size = self.n_features_to_select
         size = max(50, 3 * len(counts)) if isinstance(size, str) else size
-        means, spread = _standardised_means(X, y)
+        means, spread = _standardised_means(X, y, self.noise)
         scores = np.ptp(means, axis=1)
         candidates = np.union1d(_screen(means, scores, max(self.n_candidates, 2 * size)), X.required)
         values = X.take(candidates) / spread[candidates]
-        panel = _GrowingPanel(values, y, max(size, len(X.required)))
+        values -= values.mean(axis=0)
+        self.averages_ = denoising_averages(values, y)
+        panel = _GrowingPanel(values, y, self.averages_, max(size, len(X.required)))
         for column in np.searchsorted(candidates, X.required):
             panel.add(column)
         while len(panel.chosen) < min(size, len(candidates)):
@@ -50,13 +75,13 @@ class JointPanel(Selector):
         return scores, candidates[panel.chosen]
 
 
-def _standardised_means(X: View, y: Indices) -> tuple[Floats, Floats]:
+def _standardised_means(X: View, y: Indices, noise: float) -> tuple[Floats, Floats]:
     """Features × classes means about the overall mean, in units of the floored pooled SD, and that SD."""
     means, variances = np.empty((X.shape[1], y.max() + 1), np.float32), np.empty(X.shape[1])
     for span, moments in moments_by_block(X, y):
         means[span], variances[span] = (moments.means - moments.overall_mean).T, moments.pooled_variance
     floor = 0.1 * np.median(variances[variances > 0]) if variances.any() else 1.0
-    spread = np.sqrt(variances + floor).astype(np.float32)
+    spread = np.sqrt(variances + floor + noise).astype(np.float32)
     means /= spread[:, None]
     return means, spread
 
@@ -79,13 +104,14 @@ def _log_error(squared_distance: Floats) -> Floats:
 class _GrowingPanel:
     """Every candidate's class means and variance given the panel; one Cholesky column a pick updates them all."""
 
-    def __init__(self, values: Floats, y: Indices, size: int) -> None:
+    def __init__(self, values: Floats, y: Indices, averages: Floats, size: int) -> None:
         counts = np.bincount(y)
-        values -= values.mean(axis=0)
-        self.means = ((np.arange(len(counts))[:, None] == y) / counts[:, None]).astype(np.float32) @ values
+        plain_means = class_averages(y) @ values
+        # Fully denoised means hide a lone strong marker, which is what the smallest panels need.
+        self.means = (plain_means + averages @ values) / 2
         freedom = len(y) - len(counts)
         shrinkage = min(0.9, 0.1 + 120 / (freedom + 120))
-        self.residuals = np.ascontiguousarray((values - self.means[y]).T)
+        self.residuals = np.ascontiguousarray((values - plain_means[y]).T)
         self.residuals *= np.float32(np.sqrt((1 - shrinkage) / max(freedom, 1)))
         self.variances = np.ones(values.shape[1], np.float32)
         self.factor = np.zeros((min(size, values.shape[1]), values.shape[1]), np.float32)
@@ -124,6 +150,7 @@ class _GrowingPanel:
         self.distances += self._gains(np.array([column]), slice(None))[:, 0]
         covariances = self.residuals @ self.residuals[column] - self.factor[:step, column] @ self.factor[:step]
         self.factor[step] = covariances / spread
-        self.means -= np.outer(self.means[:, column] / spread, self.factor[step])
+        # This takes an outer product off the means in place, where NumPy would first build it.
+        self.means = sger(-1, self.factor[step], self.means[:, column] / spread, a=self.means.T, overwrite_a=True).T
         self.variances = np.maximum(self.variances - self.factor[step] ** 2, np.float32(1e-3))
         self.chosen.append(column)

@@ -74,7 +74,9 @@ class FittedPipeline:
 
     def ranked(self, data: StudyData, classifier: Any = None) -> View:
         """The training rows' values of the ranker's features, best first."""
-        return self.first(-1).output(data, classifier).select(self.steps[-1].order_)
+        ranker = self.steps[-1]
+        view = self.first(-1).output(data, classifier).select(ranker.order_)
+        return replace(view, class_averages=ranker.class_averages())
 
     def ranked_sources(self) -> Indices:
         """The markers behind each of the ranker's features, best first."""

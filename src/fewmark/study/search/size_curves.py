@@ -7,7 +7,8 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.metrics.metrics import METRICS
-from fewmark.recipes.size_rule import Choice, SizeRule
+from fewmark.recipes.size_rule import Choice, SizeRule, standard_error
+from fewmark.recipes.steady_size import steady_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +94,10 @@ class SizeCurve:
         sizes = (self.distinct_sizes() if has_choice else self.sizes[-1:]).tolist()
         best = max(sizes, key=lambda size: self.merit(rule, size))
         best_merit, best_losses = self._judge(rule, best)
+        if rule.is_steady:
+            losses = -np.array([self.merit(rule, size) for size in sizes])
+            error, n_classes = standard_error(best_losses, self.y, self.n_samples), self.probabilities(best).shape[1]
+            return {"best": best, "compact": steady_size(np.array(sizes), losses, error, self.n_samples, n_classes)}
 
         def is_near_best(size: int) -> bool:
             merit, losses = self._judge(rule, size)
