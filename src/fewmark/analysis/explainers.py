@@ -6,6 +6,7 @@ import pandas as pd
 from fewmark.arrays import Indices
 from fewmark.data.findings import Findings
 from fewmark.data.view import View
+from fewmark.errors import some
 from fewmark.recipes.recipe import NamedStep
 from fewmark.steps.base import Selector
 from fewmark.steps.explain.base import FinalFit, FittedCandidate, Knowledge
@@ -24,10 +25,29 @@ def explain(result: StudyResult, knowledge: Knowledge) -> tuple[Findings, list[N
         explanation = entry.fresh(result.final.split.outer.seed, 1).explain(fit)
         found.add(explanation)
         applied += [entry] if explanation.tables else []
+    found.warnings += _unmatched_biology(found, fit)
     drawn = fit.chosen.markers[:_MOST_DRAWN]
     values = pd.DataFrame(fit.X.take(drawn), columns=[f"value_{name}" for name in fit.features[drawn]])
     found.tables["panel_values"] = pd.DataFrame({"sample": fit.samples.index, "label": fit.labels}).join(values)
     return found, applied
+
+
+def _unmatched_biology(found: Findings, fit: FinalFit) -> list[str]:
+    """A warning for each file of knowledge that gave nothing, which the report alone would say too quietly."""
+    knowledge, warnings = fit.knowledge, []
+    annotation = knowledge.annotation
+    if annotation is not None and len(annotation.features) and not fit.features.isin(annotation.features).any():
+        warnings.append(
+            f"No feature ({some(fit.features[:3])}) is in {annotation.source} ({some(annotation.features[:3])}). "
+            "Give --annotation the table for this platform."
+        )
+    targets, enrichment = (found.facts.get(name, {}) for name in ("targets", "enrichment"))
+    if knowledge.targets is not None and "target_edges" not in found.tables:
+        warnings.append(" ".join(targets.get("notes", ["No targets were looked up: the recipe has no such step."])))
+    if knowledge.gene_sets is not None and not {"enrichment", "target_enrichment"} & found.tables.keys():
+        untested = [note for note in targets.get("notes", ()) if note.startswith("No gene set")]
+        warnings += untested or enrichment.get("notes", ["No gene set was tested: the recipe has no such step."])
+    return warnings
 
 
 def _final_fit(result: StudyResult, knowledge: Knowledge) -> FinalFit:

@@ -37,6 +37,8 @@ def convert(
     samples: SheetSource | None = None,
     max_detection_p: float | None = None,
     quantity: str | None = None,
+    layer: str | None = None,
+    feature_column: str | None = None,
 ) -> pd.DataFrame:
     """Make one matrix of IDAT files, pileups or any other files that fewmark reads.
 
@@ -57,6 +59,8 @@ def convert(
         A value with a larger detection p-value is made missing. For IDAT files it is 0.01, and 1 keeps every value.
     quantity : str, optional
         The quantity to use where a file has several.
+    layer, feature_column : str, optional
+        As in `read_cohort`.
 
     Returns
     -------
@@ -76,6 +80,8 @@ def convert(
         keep_sex_probes=True,
         max_detection_p=max_detection_p,
         quantity=quantity,
+        layer=layer,
+        feature_column=feature_column,
     )
     for note in cohort.notes:
         log.info(note)

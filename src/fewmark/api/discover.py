@@ -9,7 +9,7 @@ from fewmark.api.out_folder import check_out
 from fewmark.api.plan import make_plan
 from fewmark.api.results import Results
 from fewmark.api.run import run
-from fewmark.data.scales import Scale
+from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError
 from fewmark.model.calls import MIN_CONFIDENCE
 from fewmark.recipes.recipe import Recipe
@@ -46,13 +46,17 @@ def discover(
     permutations: int = 0,
     published_protocol: bool = False,
     annotation: Any = None,
+    gene_column: str | None = None,
     gene_sets: Any = None,
     targets: Any = None,
-    scale: Scale | None = None,
+    scale: StatedScale | None = None,
     id_column: str | None = None,
     samples_in_rows: bool | None = None,
     max_detection_p: float | None = None,
     quantity: str | None = None,
+    layer: str | None = None,
+    feature_column: str | None = None,
+    keep_labels: str | Iterable[str] | None = None,
     keep_control_probes: bool = False,
     keep_sex_probes: bool = False,
     cache: bool = True,
@@ -65,9 +69,9 @@ def discover(
 
     Parameters
     ----------
-    matrix : path, list of paths, DataFrame, ndarray or Cohort
-        The values. Several files of one cohort are joined.
-    samples : path or DataFrame, optional
+    matrix : path, list of paths, DataFrame, ndarray, AnnData or Cohort
+        The values. Several files of one cohort, or a folder's, are joined.
+    samples : path, list of paths or DataFrame, optional
         The sample sheet. As in scikit-learn, ``discover(X, y)`` takes a vector of labels here instead.
     label : str, optional
         The sheet's column that holds the classes.
@@ -111,12 +115,16 @@ def discover(
         Add the papers' optimistic scores, for contrast.
     annotation : path, optional
         A table of probes and their genes.
+    gene_column : str, optional
+        The annotation's column of gene symbols, where it has more than one.
     gene_sets : path or list of paths, optional
         Gene sets to test the panel against.
     targets : path, optional
         A table of miRNAs and their targets.
     scale, id_column, samples_in_rows, max_detection_p, quantity, keep_control_probes, keep_sex_probes, cache
         How the files are read; see `read_cohort`.
+    layer, feature_column, keep_labels
+        Which values, feature ids and labels are taken; see `read_cohort`.
     seed : int, default 0
         The same seed gives the same result at any number of workers.
     jobs : int, optional

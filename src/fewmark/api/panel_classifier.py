@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
-from fewmark.data.scales import Scale
+from fewmark.data.io.matrices.formats.anndata import is_anndata
+from fewmark.data.scales import StatedScale, convert
 from fewmark.errors import FewmarkError
 from fewmark.model.calls import MIN_CONFIDENCE, CallRules, Scores
 from fewmark.recipes.recipe import Recipe
@@ -37,7 +38,7 @@ class PanelClassifier(Classifier):
         Use at most this many markers.
     recipe : str, Path or Recipe, default "default"
         A built-in recipe's name, a TOML file or a `Recipe`.
-    scale : {"beta", "log", "linear", "counts"}, optional
+    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
         The values' scale; judged from them by default.
     min_confidence : float, default 0.9
         The probability that a call of `predict_calls` needs.
@@ -50,6 +51,8 @@ class PanelClassifier(Classifier):
     ----------
     panel_ : list of str
         The markers' names, best first (`x0`, `x1` and so on for an array).
+    form_ : str
+        What the training values were, as in `Cohort.form`. New values are taken to be the same.
     signature_ : Signature
         The model, which ``signature_.save(path)`` writes.
 
@@ -70,7 +73,7 @@ class PanelClassifier(Classifier):
         *,
         max_panel_size: int | None = None,
         recipe: str | Path | Recipe = "default",
-        scale: Scale | None = None,
+        scale: StatedScale | None = None,
         min_confidence: float = MIN_CONFIDENCE,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -107,6 +110,8 @@ class PanelClassifier(Classifier):
         names = getattr(self, "feature_names_in_", None)
         features = pd.Index([f"x{column}" for column in range(X.shape[1])] if names is None else names)
         cohort = Cohort.of(X, features, pd.DataFrame(index=np.arange(len(X)).astype(str)), scale=self.scale)
+        cohort = cohort.judged()
+        self.form_ = cohort.form
         if recipe.sheet_columns:
             raise FewmarkError(f"The recipe '{recipe.name}' reads a sample sheet, which X lacks. Use discover.")
         data = StudyData.of(cohort, len(self.classes_))
@@ -121,8 +126,13 @@ class PanelClassifier(Classifier):
         self.input_columns_ = features.get_indexer(self.signature_.model.inputs)
         return self
 
+    def _validated(self, X: Any, *y: Any, reset: bool) -> Any:
+        return super()._validated(X.to_df() if is_anndata(X) else X, *y, reset=reset)
+
     def _scores(self, X: Floats) -> Scores:
-        return self.signature_.score(X[:, self.input_columns_])
+        inputs = X[:, self.input_columns_]
+        convert(inputs, self.form_)
+        return self.signature_.score(inputs)
 
     def _predict_proba(self, X: Floats) -> Floats:
         return self._scores(X).probabilities
@@ -130,7 +140,7 @@ class PanelClassifier(Classifier):
     def predict_calls(self, X: Any) -> pd.DataFrame:
         """Return the table of `fewmark.predict` for the rows of `X`: each one's call, or the reason for none."""
         check_is_fitted(self)
-        samples = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(X))
+        samples = X.obs_names if is_anndata(X) else X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(X))
         return self.signature_.table(self._scores(self._validated(X, reset=False)), samples)
 
     def get_support(self, indices: bool = False) -> Array:

@@ -13,8 +13,10 @@ from fewmark.analysis.discovery import discovery
 from fewmark.data.cohort import Cohort
 from fewmark.data.findings import Findings
 from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
+from fewmark.data.io.knowledge.annotation import annotation_in_ids
+from fewmark.data.io.matrices.formats.anndata import is_anndata
 from fewmark.data.io.read_cohort import read_cohort
-from fewmark.data.io.sheets.labels import tidy_labels
+from fewmark.data.io.sheets.labels import label_set, tidy_labels
 from fewmark.errors import FewmarkError, some
 from fewmark.recipes.recipe import Recipe
 from fewmark.runtime.keys import text_checksum
@@ -30,7 +32,7 @@ from fewmark.study.search.time_estimate import forecast
 log = logging.getLogger("fewmark")
 READING_OPTIONS = (
     "scale", "features", "samples_in_rows", "id_column", "quantity", "max_detection_p",
-    "keep_control_probes", "keep_sex_probes", "cache",
+    "keep_control_probes", "keep_sex_probes", "cache", "layer", "feature_column", "keep_labels",
 )  # fmt: skip
 _FEWEST_FOR_TOTALS = 50
 _SETTINGS = tuple(field.name for field in fields(Settings))
@@ -56,12 +58,13 @@ def _with_label_vector(matrix: Any, samples: Any, label: Any) -> tuple[Any, Any,
     if not has_ids:
         matrix = pd.DataFrame(matrix).add_prefix("x")
     y = samples if label is None else label
-    if not isinstance(matrix, pd.DataFrame) or not isinstance(y, pd.Series | np.ndarray | list | pd.Index):
+    rows = matrix.obs_names if is_anndata(matrix) else matrix.index if isinstance(matrix, pd.DataFrame) else None
+    if rows is None or not isinstance(y, pd.Series | np.ndarray | list | pd.Index):
         return matrix, samples, label
-    if not (has_ids and isinstance(y, pd.Series) and _are_matched_by_id(matrix.index, y.index)):
+    if not (has_ids and isinstance(y, pd.Series) and _are_matched_by_id(rows, y.index)):
         if np.ndim(y) != 1 or len(y) != len(matrix):
             raise FewmarkError(f"The matrix has {len(matrix):,} rows, but the labels have the shape {np.shape(y)}.")
-        y = pd.Series(np.asarray(y), matrix.index)
+        y = pd.Series(np.asarray(y), rows)
     return matrix, pd.DataFrame({"sample": y.index, "label": y.to_numpy()}), "label"
 
 
@@ -85,10 +88,11 @@ def cohort_of(matrix: Any, samples: Any, label: str | None, hints: dict[str, Any
     if isinstance(matrix, Cohort):
         cohort = matrix.on_scale(reading.pop("scale", None))
         reading.pop("cache", None)
+        keep = label_set(reading.pop("keep_labels", None))
         if samples is not None or any(value is not None and value is not False for value in reading.values()):
             raise FewmarkError("A Cohort is already read. Give its sheet and reading options to read_cohort.")
         if label is not None and label != cohort.label:
-            labels, notes = tidy_labels(cohort.column(label).fillna("").astype(str))
+            labels, notes = tidy_labels(cohort.column(label).fillna("").astype(str), keep)
             cohort = replace(cohort, samples=cohort.samples.assign(**{labels.name: labels}), label=labels.name)
             cohort = cohort.subset(labels.notna().to_numpy(), note=" ".join(notes))
     else:
@@ -108,7 +112,7 @@ def make_plan(
         raise FewmarkError(f"--include and --exclude both name {some(sorted(both))}. Keep each in one list.")
     settings = Settings(**{name: options[name] for name in _SETTINGS if name in options})
     loaded = [Recipe.load(recipe).with_sizes(settings.panel_size, settings.max_panel_size) for recipe in recipes]
-    knowledge, notes = _read_knowledge(options.get("annotation"), options.get("gene_sets"), options.get("targets"))
+    knowledge, notes = _read_knowledge(*map(options.get, ("annotation", "gene_column", "gene_sets", "targets")))
     reading = {name: options[name] for name in READING_OPTIONS if name in options}
     step_columns = [name for recipe in loaded for name in recipe.sheet_columns]
     columns = [settings.group, settings.batch, settings.family, settings.fold_column, *step_columns]
@@ -117,6 +121,8 @@ def make_plan(
         "sheet_columns": columns + named_columns(settings.where, settings.test),
     }
     cohort = cohort_of(matrix, samples, label, hints, **reading)
+    if knowledge.annotation is None and (in_ids := annotation_in_ids(cohort.features)):
+        knowledge, notes = replace(knowledge, annotation=in_ids), [*notes, *in_ids.notes]
     _say([*notes, *cohort.notes])
     if cohort.scale == "counts" and options.get("features") is not None and cohort.shape[1] < _FEWEST_FOR_TOTALS:
         raise FewmarkError(
@@ -166,8 +172,10 @@ def _design_notes(design: Design) -> list[str]:
     return notes
 
 
-def _read_knowledge(annotation: Any, gene_sets: Any, targets: Any) -> tuple[Knowledge, list[str]]:
-    annotation = read_annotation(annotation) if isinstance(annotation, str | Path) else annotation
+def _read_knowledge(annotation: Any, gene_column: Any, gene_sets: Any, targets: Any) -> tuple[Knowledge, list[str]]:
+    if gene_column and not isinstance(annotation, str | Path):
+        raise FewmarkError("--gene-column names a column of the annotation's file. Give that with --annotation.")
+    annotation = read_annotation(annotation, gene_column) if isinstance(annotation, str | Path) else annotation
     gene_sets = read_gene_sets(gene_sets) if gene_sets and not hasattr(gene_sets, "sets") else gene_sets or None
     targets, notes = read_targets(targets) if isinstance(targets, str | Path) else (targets, [])
     notes = [*getattr(annotation, "notes", ()), *getattr(gene_sets, "notes", ()), *notes]

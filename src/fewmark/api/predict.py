@@ -8,7 +8,7 @@ import pandas as pd
 
 from fewmark.api.results import Results
 from fewmark.data.results import MODEL, write_table
-from fewmark.data.scales import Scale
+from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError
 from fewmark.model.signature import Signature
 from fewmark.runtime.atomic import replacing
@@ -37,7 +37,7 @@ def predict(
     samples: Any = None,
     priors: Mapping[str, float] | str | None = None,
     min_confidence: float | None = None,
-    scale: Scale | None = None,
+    scale: StatedScale | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
     """Classify new samples with a saved model, or decline to.
@@ -46,7 +46,7 @@ def predict(
     ----------
     model : str, Path, Signature or Results
         A model, its file, or the results or result folder that hold it.
-    matrix : path, list of paths, DataFrame, ndarray or Cohort
+    matrix : path, list of paths, DataFrame, ndarray, AnnData or Cohort
         The new samples' values. Features are matched by id.
     out : str or Path, optional
         A new file for the predictions: CSV if its name ends so, and otherwise TSV.
@@ -56,7 +56,7 @@ def predict(
         Each class's expected share, such as ``{"tumour": 0.01}``. By default all are equally likely.
     min_confidence : float, optional
         The probability that a call needs. By default, the model's own.
-    scale : {"beta", "log", "linear", "counts"}, optional
+    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
         The values' scale, if it cannot be judged from them.
     **reading
         Further options of `read_cohort`.

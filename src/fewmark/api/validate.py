@@ -14,7 +14,7 @@ from fewmark.api.results import Results
 from fewmark.api.run import run
 from fewmark.data import results as saved
 from fewmark.data.findings import Findings
-from fewmark.data.scales import Scale
+from fewmark.data.scales import StatedScale
 from fewmark.model.signature import Signature
 from fewmark.runtime.keys import text_checksum
 from fewmark.study.design.filters import named_columns
@@ -36,7 +36,7 @@ def validate(
     group: str | None = None,
     positive: str | None = None,
     min_confidence: float | None = None,
-    scale: Scale | None = None,
+    scale: StatedScale | None = None,
     **reading: Any,
 ) -> Results:
     """Score a model on labelled samples, leaving out any that it was trained on.

@@ -23,6 +23,8 @@ def convert(
     ] = None,
     max_detection_p: shared.MaxDetectionP = None,
     quantity: shared.Quantity = None,
+    layer: shared.Layer = None,
+    feature_column: shared.FeatureColumn = None,
 ) -> None:
     """Make one matrix of raw files."""
     arguments = dict(locals())

@@ -47,6 +47,7 @@ def _command(name: str, description: str) -> Callable[..., None]:
             bool, _option(None, "Add the papers' optimistic scores.", VALIDATION, "--published-protocol")
         ] = False,
         annotation: shared.AnnotationFile = None,
+        gene_column: shared.GeneColumn = None,
         gene_sets: shared.GeneSetFiles = None,
         targets: Annotated[Path | None, _option("FILE", "A table of miRNAs and their targets.", BIOLOGY)] = None,
         scale: shared.StatedScale = None,
@@ -54,6 +55,9 @@ def _command(name: str, description: str) -> Callable[..., None]:
         samples_in_rows: shared.SamplesInRows = None,
         max_detection_p: shared.MaxDetectionP = None,
         quantity: shared.Quantity = None,
+        layer: shared.Layer = None,
+        feature_column: shared.FeatureColumn = None,
+        keep_labels: shared.KeepLabels = None,
         keep_control_probes: Annotated[
             bool, _option(None, "Keep control and rs probes.", READING, "--keep-control-probes")
         ] = False,

@@ -28,6 +28,8 @@ def predict(
     samples_in_rows: shared.SamplesInRows = None,
     max_detection_p: shared.MaxDetectionP = None,
     quantity: shared.Quantity = None,
+    layer: shared.Layer = None,
+    feature_column: shared.FeatureColumn = None,
 ) -> None:
     """Classify new samples, or decline to."""
     arguments: dict[str, Any] = dict(locals()) | {"priors": ",".join(priors) if priors else None}

@@ -25,6 +25,9 @@ def validate(
     samples_in_rows: shared.SamplesInRows = None,
     max_detection_p: shared.MaxDetectionP = None,
     quantity: shared.Quantity = None,
+    layer: shared.Layer = None,
+    feature_column: shared.FeatureColumn = None,
+    keep_labels: shared.KeepLabels = None,
 ) -> None:
     """Score a saved model on an independent cohort."""
     arguments = dict(locals())

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Indices
-from fewmark.data.cohort import Cohort
+from fewmark.data.cohort import SMALLEST_CLASS, Cohort
 from fewmark.data.io.knowledge import read_ids
 from fewmark.errors import FewmarkError, some
 from fewmark.model.calls import NO_CALL, CallRules
@@ -16,7 +16,7 @@ from fewmark.runtime.keys import derived_seed
 from fewmark.study.design.data import StudyData
 from fewmark.study.design.filters import class_code, feature_positions, matching, where
 from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
-from fewmark.study.design.settings import SMALLEST_CLASS, Settings
+from fewmark.study.design.settings import Settings
 from fewmark.study.design.splits import NestedSplit, Splitter
 
 MOST_CLASSES = 500

@@ -42,14 +42,37 @@ def named_columns(*conditions: Conditions) -> list[str]:
     return [column for one in conditions for column, _ in _pairs(one, "The condition")]
 
 
+def split_values(text: str, present: Iterable[str]) -> list[str]:
+    """The values in a list with commas, which may hold commas themselves: "GBM, MES,GBM, RTK I" is two.
+
+    The longest values that occur are taken. What is left is returned too, for the caller to refuse.
+    """
+
+    def key(value: str) -> tuple[str, ...]:
+        return tuple(map(folded, value.split(",")))
+
+    present = list(present)
+    by_parts, parts = {key(value): value for value in present}, text.split(",")
+    readings: dict[int, tuple[int, list[str]]] = {len(parts): (0, [])}  # from each part on: the strays, and the values
+    for start in reversed(range(len(parts))):
+        options = []
+        for end in range(len(parts), start, -1):
+            typed = ",".join(parts[start:end]).strip()
+            is_known, (strays, rest) = key(typed) in by_parts, readings[end]
+            value = by_parts[key(typed)] if is_known and typed not in present else typed
+            options.append((strays + (0 if is_known else end - start), [value, *rest]))
+        readings[start] = min(options, key=lambda option: option[0])
+    return readings[0][1]
+
+
 def matching(cohort: Cohort, conditions: Conditions, option: str) -> Array:
     """The samples that meet every condition."""
     keep = np.ones(cohort.shape[0], bool)
     for name, wanted in _pairs(conditions, option):
         column = cohort.column(name).dropna().map(folded).reindex(cohort.samples.index)
         present = cohort.column(name).dropna().astype(str).groupby(column).first()
-        if isinstance(wanted, str):  # a value may itself hold a comma
-            wanted = [wanted] if folded(wanted) in present.index else wanted.split(",")
+        if isinstance(wanted, str):
+            wanted = split_values(wanted, present)
         values = wanted if isinstance(wanted, Iterable) else [wanted]
         keep &= column.isin([folded(find_name(str(value), present, f"{option} {name}")) for value in values]).to_numpy()
     if not keep.any():

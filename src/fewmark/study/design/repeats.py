@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Indices
+from fewmark.data import tcga
 from fewmark.data.cohort import Cohort
 from fewmark.steps.moments import most_variable
 from fewmark.steps.prepare.normalised import normalised
@@ -16,7 +17,6 @@ BARCODE = "TCGA barcode"
 _NEAR_IDENTICAL_FROM = 0.95
 _LEAST_TELLING = 20  # features in which a sample departs from the median; with fewer, strangers can agree
 _SCREENED_FEATURES = 50_000
-_TCGA_PATIENT = r"^TCGA[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{4})(?![A-Z0-9])"
 
 Pair = tuple[int, int]
 
@@ -67,8 +67,8 @@ def _pairs_by_value(cohort: Cohort, loose: bool) -> dict[Pair, tuple[str, float]
 
 
 def _pairs_by_barcode(ids: pd.Index) -> dict[Pair, tuple[str, float]]:
-    parts = pd.Series(ids.astype(str)).str.upper().str.extract(_TCGA_PATIENT)
-    return dict.fromkeys(_same_key(parts[0] + parts[1]), (BARCODE, np.nan))
+    patients = pd.Series([tcga.patient_of(name) for name in ids.astype(str)], dtype=object)
+    return dict.fromkeys(_same_key(patients), (BARCODE, np.nan))
 
 
 def find_repeats(cohort: Cohort, *, loose: bool = True) -> pd.DataFrame:

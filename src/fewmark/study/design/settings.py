@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fewmark.data.cohort import SMALLEST_CLASS
 from fewmark.errors import FewmarkError
 from fewmark.model.calls import MIN_CONFIDENCE, check_confidence
 from fewmark.steps.settings import require_number
 
-SMALLEST_CLASS = 3
 #: `COLUMN=VALUE[,VALUE]`, several of these, or a mapping from column to value or values.
 Conditions = str | Sequence[str] | Mapping[str, object] | None
 
