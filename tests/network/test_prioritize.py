@@ -12,6 +12,8 @@ from fewmark import FewmarkError, Results
 from fewmark.api import prioritize as api
 from fewmark.cli import app
 from fewmark.network import machines
+from fewmark.report.page import render
+from fewmark.report.wording import percent
 from tests.network.simulated import gene_name, module_genes, simulated_edges
 from tests.support import shared
 
@@ -206,3 +208,27 @@ def test_osteosarcoma_on_humannet():
     assert stack[0] > 0.78 and stack[1] > 0.13
     # From an independent implementation.
     np.testing.assert_allclose([walk, degree], [[0.77, 0.113], [0.70, 0.061]], atol=0.006)
+
+
+def test_the_scores_parts_tell_nearness_from_being_well_connected(results):
+    genes = results.genes[~results.genes["known"]]
+    in_module = genes["gene"].isin(HIDDEN)
+    assert (
+        roc_auc_score(in_module, genes["nearness_score"])
+        > 0.9
+        > 0.7
+        > roc_auc_score(in_module, genes["structure_score"])
+    )
+    hubs = results.genes.nlargest(60, "neighbours")["gene"][::2]
+    genes = prioritize(EDGES, hubs).genes
+    assert genes["structure_score"].corr(genes["neighbours"], method="spearman") > 0.7
+
+
+def test_the_first_screen_names_the_disease_and_warns_of_well_studied_genes():
+    found = prioritize(EDGES, KNOWN, method="walk", disease="made-up sarcoma")
+    first_screen, rest = render(found).split("</header>")
+    assert "<h1>Candidate genes for made-up sarcoma</h1>" in first_screen
+    assert "Well-studied genes" in first_screen
+    leading = found.support[found.support["rank"] <= 12]
+    typical = leading.groupby("gene")["share"].apply(lambda shares: shares.nlargest(3).sum()).median()
+    assert f"send a typical candidate {percent(typical)} of" in rest

@@ -167,3 +167,15 @@ def test_a_small_limit_keeps_its_decimal():
 
 def test_a_share_is_never_rounded_to_all_or_nothing():
     assert [percent(share) for share in (0, 1e-6, 0.5, 0.99999, 1)] == ["0%", "0.1%", "50%", "99.9%", "100%"]
+
+
+def test_the_folds_panels_are_not_called_the_chosen_one(results):
+    found = results("everything")
+    baselines = page_of(found).split("Baselines on the same folds")[1].split("</table>")[0]
+    assert "the chosen panel" not in baselines
+    assert f"The final panel, chosen on all samples, has {len(found.panel)} markers." in baselines
+
+
+def test_a_comparison_opens_with_its_verdict(results):
+    found = results("everything")
+    assert html.unescape(page_of(found)).index(found.summary["comparison"]["verdict"]) < page_of(found).index('"lead"')
