@@ -55,9 +55,11 @@ from fewmark.steps.pairs.rglm import RGLMClassifier as RGLMClassifier
 from fewmark.steps.pairs.screen import PairScreen as PairScreen
 from fewmark.steps.prepare.impute_knn import KNNImputer as KNNImputer
 from fewmark.steps.prepare.impute_mean import MeanImputer as MeanImputer
+from fewmark.steps.prepare.impute_robust import RobustImputer as RobustImputer
 from fewmark.steps.prepare.normalise import LibrarySize as LibrarySize
 from fewmark.steps.prepare.normalise import LogScale as LogScale
 from fewmark.steps.prepare.smote import SMOTE as SMOTE
+from fewmark.steps.prepare.undetected import UndetectedFiller as UndetectedFiller
 from fewmark.steps.rankers.joint_panel import JointPanel as JointPanel
 from fewmark.steps.rankers.lasso import LassoRanker as LassoRanker
 from fewmark.steps.rankers.lightgbm import LightGBMRanker as LightGBMRanker

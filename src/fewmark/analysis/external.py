@@ -16,6 +16,7 @@ from fewmark.metrics.intervals import score_intervals
 from fewmark.model.calls import NO_CALL
 from fewmark.model.signature import Signature
 from fewmark.study.design.filters import class_code, folded
+from fewmark.study.design.patients import patients_of
 from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
 from fewmark.study.search.held_out import HeldOut
 
@@ -39,8 +40,9 @@ class Validation:
                 f"No label in '{cohort.label}' ({some(np.unique(cohort.labels))}) is a class of the model "
                 f"({some(signature.classes)}). Rename the labels, or check --label."
             )
-        repeats = repeat_positions(find_repeats(cohort), cohort.samples.index)
-        units = linked_groups(len(y), cohort.column(group) if group else None, repeats)
+        patients = patients_of(cohort, group)
+        repeats = find_repeats(cohort, loose=group is None and not patients.repeat)
+        units = linked_groups(len(y), patients.ids, repeat_positions(repeats, cohort.samples.index))
         recognised = signature.fingerprints.recognise(cohort) if signature.fingerprints else np.zeros(len(y), bool)
         seen = np.isin(units, units[recognised])  # a training patient's other samples are not new either
         if (seen | (y < 0)).all():
@@ -52,7 +54,9 @@ class Validation:
 
     def predictions(self, signature: Signature) -> tuple[pd.DataFrame, HeldOut]:
         """Every sample's prediction, and those that count."""
-        scores = signature.score(signature.inputs_of(self.cohort), sheet=signature.sheet_of(self.cohort))
+        scores = signature.given(self.cohort).score(
+            signature.inputs_of(self.cohort), sheet=signature.sheet_of(self.cohort)
+        )
         table = signature.table(scores, self.cohort.samples.index, self.min_confidence)
         table.insert(1, "fold", "external")
         table.insert(2, "label", np.where(self.y < 0, self.cohort.labels, signature.classes[self.y]))

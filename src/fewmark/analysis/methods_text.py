@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from fewmark.analysis.audits.training_data import feature_findings
+from fewmark.errors import counted
 from fewmark.recipes.recipe import NamedStep, Recipe
 from fewmark.recipes.size_rule import SizeRule
 from fewmark.study.search.result import StudyResult
@@ -12,13 +14,13 @@ _METRIC_NAMES = {"mcc": "MCC", "auc": "AUC", "weighted_f1": "weighted F1", "macr
 
 
 def validation_scheme(result: StudyResult) -> str:
-    design, settings = result.design, result.design.settings
+    design, settings, patients = result.design, result.design.settings, result.design.patients
     if not result.is_cross_validated:
         return f"a test set of {design.is_test.sum():,} samples, kept out of everything and scored once"
     folds = f"nested {len(result.outer) // settings.repeats}-fold cross-validation"
     scheme = f"{folds} on the folds in '{settings.fold_column}'" if settings.fold_column else f"stratified {folds}"
     scheme += f", repeated {settings.repeats} times" if settings.repeats > 1 else ""
-    return scheme + (f", with the samples of one '{settings.group}' kept together" if settings.group else "")
+    return scheme + (f", with the samples of one '{patients.column}' kept together" if patients.repeat else "")
 
 
 def _listed(phrases: Iterable[str], last: str = "and") -> str:
@@ -63,10 +65,11 @@ def _recipe_sentences(result: StudyResult, recipe: Recipe) -> list[str]:
 def methods_facts(result: StudyResult, explained: Iterable[NamedStep]) -> dict[str, Any]:
     design, signature = result.design, result.final.model
     recipes = list({method.recipe.name: method.recipe for method in result.study.methods}.values())
-    samples, features = design.training_cohort.shape
+    samples, features = len(design.training_rows), feature_findings(result).facts["features"]["searched"]
     sentences = [
         f"Markers were sought among {features:,} features ({design.cohort.scale} scale) in {samples:,} samples of "
         f"{len(design.classes)} classes with fewmark {__version__} (seed {design.settings.seed}).",
+        f"{counted(len(design.spoilt), 'spoilt sample')} had been left out of training." * bool(design.spoilt),
         *(sentence for recipe in recipes for sentence in _recipe_sentences(result, recipe)),
         "The choice among these candidates was made on the inner folds." * (len(result.study.methods) > 1),
         f"{len(design.data.required)} markers were forced into the panel." * bool(len(design.data.required)),

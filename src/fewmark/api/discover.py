@@ -13,7 +13,7 @@ from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError
 from fewmark.model.calls import MIN_CONFIDENCE
 from fewmark.recipes.recipe import Recipe
-from fewmark.study.design.settings import Conditions
+from fewmark.study.design.settings import Conditions, Merges
 
 Options = ParamSpec("Options")
 RecipeSource = str | Path | Recipe
@@ -34,6 +34,7 @@ def discover(
     features: Ids = None,
     min_confidence: float = MIN_CONFIDENCE,
     where: Conditions = None,
+    merge: Merges = None,
     group: str | None = None,
     positive: str | None = None,
     family: str | None = None,
@@ -91,8 +92,12 @@ def discover(
         The probability that a call needs.
     where : str, list of str or mapping, optional
         Use only the samples that meet these conditions, such as ``"site=A,B"`` or ``{"site": ["A", "B"]}``.
+    merge : str, list of str or dict, optional
+        Classes to join, such as ``"low=I,II"`` or ``{"GIST": "GIST", "other": "*"}``, where ``*`` is all the others.
     group : str, optional
-        The column in which one patient's samples share a value. They stay in one fold.
+        The column in which one patient's samples share a value, or a pattern that finds the patient in a sample id,
+        such as ``"(.+)_rep"``. A patient's samples stay in one fold. By default a column that plainly names patients
+        is used; ``"none"`` turns that off.
     positive : str, optional
         Of two classes, the one to detect.
     family : str, optional

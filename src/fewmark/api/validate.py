@@ -19,6 +19,8 @@ from fewmark.model.signature import Signature
 from fewmark.runtime.keys import text_checksum
 from fewmark.study.design.filters import named_columns
 from fewmark.study.design.filters import where as select
+from fewmark.study.design.merges import merged
+from fewmark.study.design.patients import patients_of
 from fewmark.study.design.settings import Conditions
 from fewmark.version import __version__
 
@@ -49,7 +51,8 @@ def validate(
     known = {name for one in (signature, *others.values()) for name in one.model.inputs}
     hints = {"known_features": known, "sheet_columns": [group, *named_columns(where), *signature.model.sheet_columns]}
     read = cohort_of(matrix, samples, label, hints, scale=scale, **reading)
-    cohort = select(read, where)
+    cohort = merged(select(read, where), signature.validation.get("merges", {}))
+    cohort = cohort.subset(note=patients_of(cohort, group).note)
     for note in cohort.notes:
         log.info(note)
     validation = Validation.of(signature, cohort, group, min_confidence)

@@ -31,6 +31,9 @@ def _command(name: str, description: str) -> Callable[..., None]:
         features: Annotated[str | None, _option("IDS", "Choose among these only.", PANEL)] = None,
         min_confidence: Annotated[float, _option("P", "The confidence that a call needs.", PANEL)] = 0.9,
         where: shared.Where = None,
+        merge: Annotated[
+            list[str] | None, _option("NEW=OLD[,OLD]", "Join classes; '*' is all the others. May be repeated.", SAMPLES)
+        ] = None,
         group: shared.Group = None,
         positive: shared.Positive = None,
         family: Annotated[str | None, _option("COLUMN", "Each class's family, for close calls.", SAMPLES)] = None,

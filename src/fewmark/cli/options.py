@@ -36,7 +36,12 @@ Where = Annotated[
     Option(metavar="COLUMN=VALUE[,VALUE]", help="Use only these samples. May be repeated.", rich_help_panel=SAMPLES),
 ]
 Group = Annotated[
-    str | None, Option(metavar="COLUMN", help="Samples of one patient share a value here.", rich_help_panel=SAMPLES)
+    str | None,
+    Option(
+        metavar="COLUMN|PATTERN",
+        help="The patients: a column, a pattern on ids like '(.+)_rep', or none. Default: a patient column.",
+        rich_help_panel=SAMPLES,
+    ),
 ]
 Positive = Annotated[
     str | None, Option(metavar="CLASS", help="Of two classes, the one to detect.", rich_help_panel=SAMPLES)

@@ -12,6 +12,7 @@ from fewmark.data.view import View
 from fewmark.model.density import PanelDensity
 from fewmark.model.scale import TrainingScale
 from fewmark.steps.frozen.base import FrozenTransform, prepare, trace_names
+from fewmark.steps.frozen.transforms import FillUndetected
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,20 @@ class PanelModel:
         """The names of the classifier's features, such as ``log2(CPM(A) + 1)``."""
         width = self.steps[-1].n_features_out if self.steps else len(self.inputs)
         return list(trace_names(self.steps, self.inputs, np.arange(width), with_scales=True))
+
+    def is_measured(self, inputs: Floats) -> Array:
+        """Samples × inputs: whether there is a value. A gap that the model reads as "undetected" is one."""
+        measured = np.isfinite(inputs)
+        if self.steps and isinstance(self.steps[0], FillUndetected):
+            measured |= ~np.isnan(self.steps[0].values)
+        return measured
+
+    def given(self, features: pd.Index) -> "PanelModel":
+        """The model for a matrix with these features. An input that it lacks is unknown, and not "undetected"."""
+        if not (self.steps and isinstance(self.steps[0], FillUndetected)):
+            return self
+        values = np.where(pd.Index(self.inputs).isin(features), self.steps[0].values, np.nan).astype(np.float32)
+        return replace(self, steps=[FillUndetected(values), *self.steps[1:]])
 
     def features(self, inputs: Floats, sheet: pd.DataFrame | None = None) -> Floats:
         """The classifier's features, with NaN where a marker is missing. No `sheet` counts as a blank one."""

@@ -123,7 +123,7 @@ class Signature:
         """
         weights = prior_weights(priors, self.classes)
         cohort = self._cohort_of(matrix, samples, scale, reading)
-        scores = self.score(self.inputs_of(cohort), weights, self.sheet_of(cohort))
+        scores = self.given(cohort).score(self.inputs_of(cohort), weights, self.sheet_of(cohort))
         return self.table(scores, cohort.samples.index, min_confidence)
 
     def _cohort_of(self, matrix: Any, samples: Any, scale: Scale | None, reading: dict[str, Any]) -> Cohort:
@@ -155,6 +155,10 @@ class Signature:
         table.insert(0, "sample", samples)
         table.insert(table.columns.get_loc("runner_up") + 1, "evidence", evidence(self.model, scores))
         return table
+
+    def given(self, cohort: Cohort) -> "Signature":
+        """Return the model for `cohort`, in which a marker that is absent is unknown, and not "undetected"."""
+        return replace(self, model=self.model.given(cohort.features))
 
     def sheet_of(self, cohort: Cohort) -> pd.DataFrame:
         """Return the columns of the `cohort`'s sheet that the model needs."""
@@ -210,7 +214,7 @@ class Signature:
             return Scores(equal, equal, features, np.zeros(len(inputs)), np.zeros(len(inputs)), 0)
         found = score_features(model.classifier, model.density, features, self.calibration, prior_weights)
         distances = found.distances / self.calibration.limits[found.probabilities.argmax(axis=1)]
-        measured = np.isfinite(inputs[:, model.marker_columns]).sum(axis=1)
+        measured = model.is_measured(inputs)[:, model.marker_columns].sum(axis=1)
         measured[~np.isfinite(features).any(axis=1)] = 0
         if model.needs_profile:  # part of a profile gives the wrong library size
             measured[np.isfinite(inputs).sum(axis=1) < self.rules.min_profile_share * model.usual_inputs] = 0

@@ -13,6 +13,8 @@ BUILT_IN = {
     "library-size": "prepare.normalise:LibrarySize",
     "log": "prepare.normalise:LogScale",
     "impute-mean": "prepare.impute_mean:MeanImputer",
+    "impute-robust": "prepare.impute_robust:RobustImputer",
+    "undetected": "prepare.undetected:UndetectedFiller",
     "impute-knn": "prepare.impute_knn:KNNImputer",
     "smote": "prepare.smote:SMOTE",
     "pairs": "pairs.features:PairFeatures",

@@ -1,4 +1,4 @@
-"""What the nested rule cannot see: repeated patients, batches, and luck."""
+"""What the nested rule cannot see: repeated patients, confounders, spoilt data and luck."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from fewmark.analysis.audits.batch import BLANK, batch_audit
+from fewmark.analysis.audits.confounders import confounder_findings
+from fewmark.analysis.audits.repeats import repeat_findings
+from fewmark.analysis.audits.training_data import feature_findings, spoilt_findings
 from fewmark.arrays import Indices
 from fewmark.data.findings import Findings
-from fewmark.errors import counted
 from fewmark.metrics.intervals import score_intervals
 from fewmark.metrics.metrics import METRICS
 from fewmark.runtime.keys import derived_seed
 from fewmark.steps.prepare.normalised import normalised
 from fewmark.study.design.folds import stratified_folds
-from fewmark.study.design.repeats import repeat_positions
 from fewmark.study.search.held_out import held_out, held_out_rows
 from fewmark.study.search.result import StudyResult
 
@@ -25,36 +26,20 @@ _balanced_accuracy = METRICS["balanced_accuracy"]
 
 
 def audit_findings(result: StudyResult) -> Findings:
-    settings, found = result.design.settings, _repeats(result)
+    """Run every audit. The warnings come in the order of the harm that they point to."""
+    design, settings, found = result.design, result.design.settings, Findings()
     if settings.batch:
         found.add(_batches(result, settings.batch))
+    skipped = [settings.batch, settings.family, settings.fold_column, *design.data.cohort.samples.columns]
+    confounders = confounder_findings(design.training_cohort, design.groups[design.training_rows], skipped)
+    found.add(confounders)
+    if settings.batch and not found.facts["batch"]["confounded"]:
+        found.warnings.sort(key=lambda warning: warning not in confounders.warnings)
+    for part in (spoilt_findings(result), repeat_findings(design), feature_findings(result)):
+        found.add(part)
     if settings.permutations:
         found.add(_permutation_test(result))
     return replace(found, facts={"audits": found.facts})
-
-
-def _repeats(result: StudyResult) -> Findings:
-    design, warnings = result.design, []
-    pairs = repeat_positions(design.repeats, design.cohort.samples.index)
-    declared = (
-        design.cohort.column(design.settings.group).to_numpy() if design.settings.group else np.arange(len(design.y))
-    )
-    undeclared = pairs[~pd.Series(declared[pairs[:, 0]]).eq(declared[pairs[:, 1]]).to_numpy()]
-    if design.settings.fold_column:
-        folds = design.cohort.column(design.settings.fold_column).to_numpy()
-        if split := int((folds[pairs[:, 0]] != folds[pairs[:, 1]]).sum()):
-            warnings.append(f"Your folds part samples that look like one patient's ({counted(split, 'pair')}): a leak.")
-    elif len(undeclared):
-        warnings.append(
-            f"Samples that look like one patient's were kept in one fold ({counted(len(undeclared), 'pair')}). "
-            "Others may have gone unseen: if the sheet has a patient column, name it with --group."
-        )
-    if mixed := int((design.y[pairs[:, 0]] != design.y[pairs[:, 1]]).sum()):
-        warnings.append(f"Samples that look like one patient's have different labels ({counted(mixed, 'pair')}).")
-    if len(pairs) < len(design.repeats):
-        warnings.append("Test samples that repeat a training sample are left out of the score (repeats.tsv).")
-    facts = {"n_pairs": len(design.repeats), "kept_in_one_fold": not design.settings.fold_column}
-    return Findings({"repeats": facts}, {"repeats": design.repeats} if len(design.repeats) else {}, warnings)
 
 
 def _batches(result: StudyResult, column: str) -> Findings:

@@ -107,6 +107,7 @@ KINDS = {
     "per-million": Kind("steps.frozen.transforms:PerMillion", {"columns": "columns"}),
     "log2": Kind("steps.frozen.transforms:Log2", {"width": "width"}),
     "fill-missing": Kind("steps.frozen.transforms:FillMissing", {"values": "values"}),
+    "fill-undetected": Kind("steps.frozen.transforms:FillUndetected", {"values": "values"}),
     "comparisons": Kind("steps.frozen.transforms:Comparisons", {"pairs": "pairs"}),
     "narrowed": Kind(
         "steps.frozen.transforms:Narrowed", {"step": "step", "width": "width", "inputs": "inputs", "outputs": "outputs"}

@@ -79,6 +79,16 @@ class FillMissing(FrozenTransform):
         return block
 
 
+@dataclass(frozen=True, eq=False)
+class FillUndetected(FillMissing):
+    """Reads a missing value as "undetected", which is its column's entry in `values`. Where that is NaN, a gap stays.
+
+    Unlike an imputed value, the result counts as measured.
+    """
+
+    fills_missing = False
+
+
 def compare(X: Floats, pairs: Indices) -> Floats:
     """Samples × pairs: 1 where the first of a pair is below the second, 0 where not, NaN where either is missing."""
     first, second = X.T[pairs[:, 0]], X.T[pairs[:, 1]]

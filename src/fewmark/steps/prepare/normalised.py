@@ -11,6 +11,13 @@ def normalising_steps() -> tuple[LibrarySize, LogScale, MeanImputer]:
     return LibrarySize(), LogScale(), MeanImputer(max_missing=1)
 
 
+def logged(view: View) -> View:
+    """Counts as log counts per million, intensities as logs, and other scales as they are. Gaps stay."""
+    for step in (LibrarySize(), LogScale()):
+        view = step.fit(view).apply(view)
+    return view
+
+
 def normalised(cohort: Cohort, rows: Indices | None = None) -> tuple[View, Indices]:
     """The usable features, logged where the scale asks for it and mean-filled, and their positions in the cohort."""
     view, steps = cohort.view(rows), normalising_steps()

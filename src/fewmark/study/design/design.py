@@ -1,26 +1,30 @@
 """A study's layout, checked before any long work: samples, classes, groups and folds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Indices
-from fewmark.data.cohort import SMALLEST_CLASS, Cohort
+from fewmark.data.cohort import Cohort
 from fewmark.data.io.knowledge import read_ids
 from fewmark.errors import FewmarkError, some
-from fewmark.model.calls import NO_CALL, CallRules
+from fewmark.model.calls import CallRules
 from fewmark.runtime.keys import derived_seed
+from fewmark.study.design.classes import check_are_classes, with_large_classes
 from fewmark.study.design.data import StudyData
 from fewmark.study.design.filters import class_code, feature_positions, matching, where
+from fewmark.study.design.merges import merged, resolve_merges
+from fewmark.study.design.patients import Patients, patients_of
 from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
 from fewmark.study.design.settings import Settings
 from fewmark.study.design.splits import NestedSplit, Splitter
+from fewmark.study.design.spoilt import Fault
 
-MOST_CLASSES = 500
 FOLDS = 5
+SEEN_IN_TRAINING = "after leaving out test samples seen in training"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,7 @@ class Design:
     """`cohort` is sorted by sample id, so that the order of a file changes nothing.
 
     `is_test` marks the rows of --test; `repeats` lists the pairs of samples that look like one patient's.
+    `groups` joins those with the `patients` that the sheet names. `merges` has the new name of each merged class.
     """
 
     cohort: Cohort
@@ -41,10 +46,18 @@ class Design:
     repeats: pd.DataFrame
     data: StudyData
     flow: list[dict[str, object]]
+    patients: Patients
+    merges: dict[str, str]
+
+    @cached_property
+    def spoilt(self) -> dict[int, Fault]:
+        """The rows that the saved model is not fitted on, with their faults."""
+        return self.splitter.spoilt(np.flatnonzero(~self.is_test))
 
     @cached_property
     def training_rows(self) -> Indices:
-        return np.flatnonzero(~self.is_test)
+        """The rows that the saved model is fitted on."""
+        return np.setdiff1d(np.flatnonzero(~self.is_test), np.array(list(self.spoilt), np.intp))
 
     @cached_property
     def training_cohort(self) -> Cohort:
@@ -54,15 +67,17 @@ class Design:
     def call_rules(self) -> CallRules:
         return CallRules(self.classes, self.families, self.settings.min_confidence)
 
-    @property
+    @cached_property
     def splitter(self) -> Splitter:
-        return Splitter(self.data, self.y, self.groups, self.settings.seed)
+        source = self.settings.batch
+        sources = pd.factorize(self.cohort.column(source), use_na_sentinel=False)[0] if source else None
+        return Splitter(self.data, self.y, self.groups, self.settings.seed, sources)
 
     def splits(self) -> tuple[list[NestedSplit], NestedSplit]:
         """The splits whose held-out rows give the headline score, and the split of the saved model."""
-        splitter, settings = self.splitter, self.settings
+        splitter, settings, rows = self.splitter, self.settings, np.flatnonzero(~self.is_test)
         if self.is_test.any():
-            split = splitter.nested(self.training_rows, np.flatnonzero(self.is_test), "test")
+            split = splitter.nested(rows, np.flatnonzero(self.is_test), "test")
             return [split], split
         if settings.fold_column:
             names, folds = np.unique(self.cohort.column(settings.fold_column).to_numpy(str), return_inverse=True)
@@ -70,7 +85,7 @@ class Design:
         else:
             count, splits = settings.folds or FOLDS, []
             for repeat in range(1, settings.repeats + 1):
-                drawn = splitter.folds(self.training_rows, count, derived_seed(settings.seed, "folds", repeat))
+                drawn = splitter.folds(rows, count, derived_seed(settings.seed, "folds", repeat))
                 splits += splitter.cross_validation(drawn, [str(fold + 1) for fold in range(count)], repeat)
         return splits, splitter.final(splits)
 
@@ -84,31 +99,43 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
             flow.append({"stage": stage, "samples": narrowed.shape[0]})
         return narrowed
 
-    for column in filter(None, (settings.group, settings.batch, settings.family, settings.fold_column)):
+    for column in filter(None, (settings.batch, settings.family, settings.fold_column)):
         cohort.column(column)
     cohort = cohort.subset(np.argsort(cohort.samples.index.to_numpy(str), kind="stable"))
+    merges = resolve_merges(settings.merge, np.unique(cohort.labels).tolist())
     cohort = reach("meeting --where", where(_without_excluded(cohort, settings), settings.where))
-    cohort = reach("in classes large enough", _with_large_classes(cohort, settings))
-    _check_declared_groups(cohort, settings)
+    unmerged, cohort = cohort, merged(cohort, merges)
+    check_are_classes(cohort)
+    patients = patients_of(cohort, settings.group)
+    cohort = with_large_classes(cohort, patients, ~_test_mask(cohort, settings), settings.min_class_size)
+    cohort = reach("in classes large enough", cohort.subset(note=patients.note))
+    _check_declared_groups(cohort, settings, patients)
     families = _families(cohort, settings.family)
     positive = class_code(np.unique(cohort.labels), settings.positive)
     required = _required(cohort, settings)
-    repeats = find_repeats(cohort)
-    cohort = reach("after leaving out test samples seen in training", _without_seen_tests(cohort, settings, repeats))
+    is_loose = settings.group is None and not patients.repeat
+    repeats = _repeats(cohort, unmerged, is_loose)
+    cohort = reach(SEEN_IN_TRAINING, _without_seen_tests(cohort, settings, patients, repeats))
     classes, y = np.unique(cohort.labels, return_inverse=True)
     is_test, ids = _test_mask(cohort, settings), cohort.samples.index
     cohort = cohort.judged(np.flatnonzero(~is_test))
     if cohort.scale == "counts" and (cohort.view().take(np.arange(min(cohort.shape[1], 500))) < 0).mean() > 0.01:
         raise FewmarkError(f"{cohort.source} has negative values, so it does not hold counts. Check --scale.")
-    pairs = find_repeats(cohort.subset(~is_test)) if is_test.any() else repeats  # test rows must not shape the folds
-    groups = linked_groups(len(y), _declared(cohort, settings), repeat_positions(pairs, ids))
+    # Test rows must not shape the folds.
+    pairs = _repeats(cohort.subset(~is_test), unmerged, is_loose) if is_test.any() else repeats
+    groups = linked_groups(len(y), patients.of(cohort), repeat_positions(pairs, ids))
     _check_folds(cohort, settings, groups)
     data = StudyData.of(cohort, len(classes), required, sheet_columns)
-    return Design(cohort, settings, classes, y, families, positive, is_test, groups, repeats, data, flow)
+    return Design(
+        cohort, settings, classes, y, families, positive, is_test, groups, repeats, data, flow, patients, merges
+    )
 
 
-def _declared(cohort: Cohort, settings: Settings) -> Indices:
-    return linked_groups(cohort.shape[0], cohort.column(settings.group) if settings.group else None)
+def _repeats(cohort: Cohort, unmerged: Cohort, is_loose: bool) -> pd.DataFrame:
+    """The repeats with their labels. Classes count as they were before merging, since each may be a tight one."""
+    pairs = find_repeats(replace(cohort, samples=unmerged.samples.loc[cohort.samples.index]), loose=is_loose)
+    labels = pd.Series(cohort.labels, cohort.samples.index)
+    return pairs.assign(label_a=pairs["sample_a"].map(labels), label_b=pairs["sample_b"].map(labels))
 
 
 def _test_mask(cohort: Cohort, settings: Settings) -> Array:
@@ -135,39 +162,12 @@ def _required(cohort: Cohort, settings: Settings) -> Indices | None:
     return feature_positions(cohort, read_ids(settings.include), "--include", all_needed=True)
 
 
-def _with_large_classes(cohort: Cohort, settings: Settings) -> Cohort:
-    labels, training = pd.Series(cohort.labels), ~_test_mask(cohort, settings)
-    if labels.nunique() > MOST_CLASSES or (len(labels) > 20 and labels.nunique() > len(labels) * 0.6):
-        raise FewmarkError(
-            f"The column '{cohort.label}' has {labels.nunique():,} different values in {len(labels):,} samples, so it "
-            f"does not look like classes (at most {MOST_CLASSES}). `fewmark inspect` lists the columns that could be."
-        )
-    sizes = pd.Series(_declared(cohort, settings)).where(training).groupby(labels).nunique()
-    least, unit = settings.min_class_size or SMALLEST_CLASS, "groups" if settings.group else "training samples"
-    small = sizes[sizes < least]
-    named = some([f"{name} ({size})" for name, size in small.items()], 20)
-    if len(small) and settings.min_class_size is None:
-        raise FewmarkError(
-            f"These classes of '{cohort.label}' have fewer than {least} {unit}, too few to validate: {named}. "
-            f"Drop them with --min-class-size {least}, or merge them into others."
-        )
-    if len(sizes) - len(small) < 2:
-        raise FewmarkError(
-            f"Two classes of {least} {unit} or more are needed, but '{cohort.label}' has only: "
-            f"{some([f'{name} ({size})' for name, size in sizes.items()])}. Check --label and --where."
-        )
-    if NO_CALL in sizes.index:
-        raise FewmarkError(f"A class is called '{NO_CALL}', which is what a declined sample gets. Rename it.")
-    note = f"Dropped the classes with fewer than {least} {unit}: {named}."
-    return cohort.subset(~labels.isin(small.index).to_numpy(), note=note) if len(small) else cohort
-
-
-def _check_declared_groups(cohort: Cohort, settings: Settings) -> None:
+def _check_declared_groups(cohort: Cohort, settings: Settings, patients: Patients) -> None:
     if not settings.group or not (settings.test or settings.fold_column):
         return
     option = "--test" if settings.test else "--fold-column"
     sides = cohort.column(settings.fold_column).to_numpy() if settings.fold_column else _test_mask(cohort, settings)
-    counts = pd.Series(sides).groupby(cohort.column(settings.group).to_numpy()).nunique()
+    counts = pd.Series(sides).groupby(patients.of(cohort).to_numpy()).nunique()
     if (counts > 1).any():
         raise FewmarkError(
             f"{option} parts the samples of one '{settings.group}': {some(counts.index[counts > 1])}. "
@@ -175,9 +175,9 @@ def _check_declared_groups(cohort: Cohort, settings: Settings) -> None:
         )
 
 
-def _without_seen_tests(cohort: Cohort, settings: Settings, repeats: pd.DataFrame) -> Cohort:
+def _without_seen_tests(cohort: Cohort, settings: Settings, patients: Patients, repeats: pd.DataFrame) -> Cohort:
     is_test = _test_mask(cohort, settings)
-    linked = linked_groups(len(is_test), _declared(cohort, settings), repeat_positions(repeats, cohort.samples.index))
+    linked = linked_groups(len(is_test), patients.of(cohort), repeat_positions(repeats, cohort.samples.index))
     seen = is_test & np.isin(linked, linked[~is_test])
     if seen.any() and seen.sum() == is_test.sum():
         raise FewmarkError("Every --test sample repeats a training sample. Choose test samples from other patients.")

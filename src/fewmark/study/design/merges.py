@@ -1,6 +1,6 @@
 """Classes that the user joins into one."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -8,10 +8,9 @@ import pandas as pd
 from fewmark.data.cohort import Cohort
 from fewmark.errors import FewmarkError, some
 from fewmark.study.design.filters import find_name, folded
+from fewmark.study.design.settings import Merges
 
 OTHERS = "*"
-#: `NEW=OLD[,OLD]`, several of these, or a mapping from a new class to its old class or classes.
-Merges = str | Sequence[str] | Mapping[str, str | Iterable[str]] | None
 
 
 def resolve_merges(merges: Merges, classes: Collection[str]) -> dict[str, str]:
@@ -27,12 +26,12 @@ def resolve_merges(merges: Merges, classes: Collection[str]) -> dict[str, str]:
     Returns
     -------
     dict
-        The new name of each old class that is mentioned.
+        The new name of each class that is mentioned, and under "*" that of all the others.
 
     Examples
     --------
     >>> resolve_merges(["GBM=GBM, MES,GBM, RTK I", "other=*"], ["GBM, MES", "GBM, RTK I", "PXA"])
-    {'GBM, MES': 'GBM', 'GBM, RTK I': 'GBM', 'PXA': 'other'}
+    {'GBM, MES': 'GBM', 'GBM, RTK I': 'GBM', '*': 'other', 'GBM': 'GBM', 'other': 'other'}
     """
     renames: dict[str, str] = {}
     requests = _requests(merges)
@@ -41,10 +40,7 @@ def resolve_merges(merges: Merges, classes: Collection[str]) -> dict[str, str]:
             name = OTHERS if old.strip() == OTHERS else find_name(old, classes, "--merge")
             if renames.setdefault(name, new) != new:
                 raise FewmarkError(f"--merge puts '{name}' into both '{renames[name]}' and '{new}'. Choose one.")
-    if rest := renames.pop(OTHERS, None):
-        kept = {new for new, _ in requests}
-        renames |= {name: rest for name in classes if name not in renames and name not in kept}
-    return renames
+    return renames | {new: new for new, _ in requests if new not in renames}
 
 
 def merged(cohort: Cohort, renames: Mapping[str, str]) -> Cohort:
@@ -64,7 +60,7 @@ def merged(cohort: Cohort, renames: Mapping[str, str]) -> Cohort:
     """
     old = pd.Series(cohort.labels, cohort.samples.index)
     by_spelling = {folded(name): new for name, new in renames.items() if name not in set(old)}
-    new = old.map(lambda name: renames.get(name, by_spelling.get(folded(name), name)))
+    new = old.map(lambda name: renames.get(name, by_spelling.get(folded(name), renames.get(OTHERS, name))))
     changed = old[old != new]
     if changed.empty:
         return cohort

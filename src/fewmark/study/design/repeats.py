@@ -11,6 +11,7 @@ from fewmark.data.cohort import Cohort
 from fewmark.steps.moments import most_variable
 from fewmark.steps.prepare.normalised import normalised
 from fewmark.study.design.replicates import components, replicate_codes, unit_rows
+from fewmark.study.design.spoilt import SampleChecks
 
 IDENTICAL, NEAR_IDENTICAL, SIMILAR = "identical values", "near-identical values", "unusually similar values"
 BARCODE = "TCGA barcode"
@@ -45,6 +46,10 @@ def _same_key(keys: Array | pd.Series) -> list[Pair]:
 
 def _pairs_by_value(cohort: Cohort, loose: bool) -> dict[Pair, tuple[str, float]]:
     screened = cohort.subset(columns=np.arange(0, cohort.shape[1], 1 + (cohort.shape[1] - 1) // _SCREENED_FEATURES))
+    y = pd.factorize(cohort.labels)[0] if cohort.label else np.zeros(cohort.shape[0], np.intp)
+    # One unlogged sample would drown the differences between all the others.
+    sound = np.delete(np.arange(len(y)), list(SampleChecks.of(screened).faults(np.arange(len(y)), y)))
+    screened = screened.subset(sound)
     view, usable = normalised(screened)
     columns = most_variable(view, _feature_count(cohort.shape[0]))
     rows = np.flatnonzero(_telling_features(screened.subset(columns=usable[columns])) >= _LEAST_TELLING)
@@ -56,8 +61,8 @@ def _pairs_by_value(cohort: Cohort, loose: bool) -> dict[Pair, tuple[str, float]
     digests = np.array([sha256(profile.data).digest() for profile in profiles], object)
     profiles -= profiles.mean(axis=0)
     profiles -= profiles.mean(axis=1, keepdims=True)
-    y = pd.factorize(cohort.labels[rows])[0] if cohort.label else np.zeros(len(rows), np.intp)
-    replicates = replicate_codes(unit_rows(profiles), y, loose=loose) if profiles.any() else None
+    rows = sound[rows]
+    replicates = replicate_codes(unit_rows(profiles), y[rows], loose=loose) if profiles.any() else None
     found = {}
     for a, b in _same_key(linked_groups(len(rows), digests, replicates)):
         similarity = min(1.0, float(profiles[a] @ profiles[b]))

@@ -11,6 +11,8 @@ from fewmark.steps.settings import require_number
 
 #: `COLUMN=VALUE[,VALUE]`, several of these, or a mapping from column to value or values.
 Conditions = str | Sequence[str] | Mapping[str, object] | None
+#: `NEW=OLD[,OLD]`, several of these, or a mapping from a new class to its old class or classes.
+Merges = str | Sequence[str] | Mapping[str, str | Iterable[str]] | None
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Settings:
     published_protocol: bool = False
     permutations: int = 0
     seed: int = 0
+    merge: Merges = None
 
     def __post_init__(self) -> None:
         for name in ("panel_size", "max_panel_size"):

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
-from fewmark.steps.prepare.normalise import LibrarySize, LogScale
+from fewmark.steps.prepare.normalised import logged
 from fewmark.study.design.replicates import unit_rows
 
 _FEATURES = 600
@@ -59,17 +59,15 @@ class SampleChecks:
     @classmethod
     def of(cls, cohort: Cohort) -> "SampleChecks":
         """Describe every sample of `cohort`."""
-        view = cohort.view()
-        for step in (LibrarySize(), LogScale()):
-            view = step.fit(view).apply(view)
+        view = logged(cohort.view())
         values = view.take(np.linspace(0, view.shape[1] - 1, min(_FEATURES, view.shape[1])).astype(np.intp))
         measured = np.count_nonzero(~np.isnan(values), axis=1)
         places = np.rint(np.maximum(measured - 1, 0)[:, None] * _QUANTILES).astype(np.intp)
         quantiles = np.take_along_axis(np.sort(values, axis=1), places, axis=1).astype(float)
-        ranks = pd.DataFrame(values).rank(axis=1).to_numpy(np.float32) - (measured[:, None] + 1) / 2
+        ranks = pd.DataFrame(values).rank(axis=1).to_numpy() - (measured[:, None] + 1) / 2
         return cls(values, measured, quantiles, unit_rows(np.nan_to_num(ranks).astype(np.float32)))
 
-    def faults(self, rows: Indices, y: Indices) -> dict[int, Fault]:
+    def faults(self, rows: Indices, y: Indices, sources: Indices | None = None) -> dict[int, Fault]:
         """Find the spoilt samples of a training set.
 
         Parameters
@@ -78,6 +76,8 @@ class SampleChecks:
             The training rows. No other row is looked at.
         y : array of int
             Their class codes. What most of a class shares is not a fault.
+        sources : array of int, optional
+            Codes of their studies or batches. Each may be on a scale of its own.
 
         Returns
         -------
@@ -93,12 +93,14 @@ class SampleChecks:
             Fault.SCRAMBLED: self._scrambled,
         }
         found: dict[int, Fault] = {}
+        groupings = np.array([y] if sources is None else [y, sources])
         for fault, check in checks.items():
             fails = check(rows)
-            fails &= (2 * np.bincount(y, fails) <= np.bincount(y))[y]
+            for codes in groupings if fault is Fault.SCALE else groupings[:1]:
+                fails &= (2 * np.bincount(codes, fails) <= np.bincount(codes))[codes]
             if fails.mean() <= _MOST_SPOILT:
                 found |= dict.fromkeys(rows[fails].tolist(), fault)
-                rows, y = rows[~fails], y[~fails]
+                rows, groupings = rows[~fails], groupings[:, ~fails]
         return found
 
     def _mostly_missing(self, rows: Indices) -> Array:
