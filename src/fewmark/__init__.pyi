@@ -43,6 +43,7 @@ from fewmark.steps.filters.centroids import ShrunkenCentroidsClassifier as Shrun
 from fewmark.steps.filters.controls import NoFilter as NoFilter
 from fewmark.steps.filters.controls import RandomFilter as RandomFilter
 from fewmark.steps.filters.part import PARTFilter as PARTFilter
+from fewmark.steps.filters.read_information import ReadInformationFilter as ReadInformationFilter
 from fewmark.steps.filters.sam import SAMFilter as SAMFilter
 from fewmark.steps.filters.signal_to_noise import SignalToNoiseFilter as SignalToNoiseFilter
 from fewmark.steps.filters.significance import MannWhitneyFilter as MannWhitneyFilter

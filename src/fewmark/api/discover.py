@@ -53,6 +53,7 @@ def discover(
     scale: StatedScale | None = None,
     id_column: str | None = None,
     samples_in_rows: bool | None = None,
+    manifest: str | Path | Sequence[str | Path] | None = None,
     max_detection_p: float | None = None,
     quantity: str | None = None,
     layer: str | None = None,
@@ -128,6 +129,8 @@ def discover(
         A table of miRNAs and their targets.
     scale, id_column, samples_in_rows, max_detection_p, quantity, keep_control_probes, keep_sex_probes, cache
         How the files are read; see `read_cohort`.
+    manifest : path or list of paths, optional
+        The manifest that IDAT files need, or one for each type of array.
     layer, feature_column, keep_labels
         Which values, feature ids and labels are taken; see `read_cohort`.
     seed : int, default 0

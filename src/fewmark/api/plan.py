@@ -32,7 +32,7 @@ from fewmark.study.search.time_estimate import forecast
 log = logging.getLogger("fewmark")
 READING_OPTIONS = (
     "scale", "features", "samples_in_rows", "id_column", "quantity", "max_detection_p",
-    "keep_control_probes", "keep_sex_probes", "cache", "layer", "feature_column", "keep_labels",
+    "keep_control_probes", "keep_sex_probes", "cache", "layer", "feature_column", "keep_labels", "manifest",
 )  # fmt: skip
 _FEWEST_FOR_TOTALS = 50
 _SETTINGS = tuple(field.name for field in fields(Settings))

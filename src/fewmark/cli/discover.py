@@ -56,6 +56,7 @@ def _command(name: str, description: str) -> Callable[..., None]:
         scale: shared.StatedScale = None,
         id_column: shared.IdColumn = None,
         samples_in_rows: shared.SamplesInRows = None,
+        manifest: shared.Manifests = None,
         max_detection_p: shared.MaxDetectionP = None,
         quantity: shared.Quantity = None,
         layer: shared.Layer = None,

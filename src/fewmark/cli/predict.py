@@ -26,6 +26,8 @@ def predict(
     min_confidence: MinConfidence = None,
     scale: shared.StatedScale = None,
     samples_in_rows: shared.SamplesInRows = None,
+    manifest: shared.Manifests = None,
+    annotation: shared.Positions = None,
     max_detection_p: shared.MaxDetectionP = None,
     quantity: shared.Quantity = None,
     layer: shared.Layer = None,

@@ -23,6 +23,8 @@ def validate(
     scale: shared.StatedScale = None,
     id_column: shared.IdColumn = None,
     samples_in_rows: shared.SamplesInRows = None,
+    manifest: shared.Manifests = None,
+    annotation: shared.Positions = None,
     max_detection_p: shared.MaxDetectionP = None,
     quantity: shared.Quantity = None,
     layer: shared.Layer = None,

@@ -28,7 +28,7 @@ class TrueBetas(NamedTuple):
     weights : ndarray of shape (n_draws,)
         Their probabilities.
     misfit : float
-        The reads' squared Mahalanobis distance from the nearest class, per marker read; about 1 as a rule.
+        The reads' distance from the nearest class; over 1 is past the limit.
     """
 
     draws: Floats
@@ -139,4 +139,6 @@ class ReadSketch:
         scatter = (1 - trust) * (along @ np.linalg.cholesky(covariance).T @ axes) + np.sqrt(own * (1 - trust)) * across
         draws = (centres[:, None] + scatter).reshape(-1, len(own)).astype(np.float32)
         weights = np.repeat(class_weights[likely], _DRAWS_A_CLASS)
-        return TrueBetas(draws, weights / weights.sum(), float(squared_distances.min() / max(is_read.sum(), 1)))
+        n_read = max(int(is_read.sum()), 1)
+        limit = 2 * n_read + 3 * np.sqrt(2 * n_read)  # twice the expected squared distance, plus three of its SDs
+        return TrueBetas(draws, weights / weights.sum(), float(squared_distances.min() / limit))

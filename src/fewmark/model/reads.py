@@ -1,6 +1,5 @@
-"""Scoring samples whose methylation was sequenced, where each value rests on a few reads."""
+"""Which samples were sequenced, so that each of their values rests on a few reads, and on how many."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -128,50 +127,3 @@ def _least_depth(values: Floats) -> float:
     """A cautious depth for values such as 0, 1 and ½, which any number of reads can give: half of the others'."""
     between = values[(values > 0) & (values < 1)]
     return max(1.0, (float(np.median(_denominators(between))) - 1) / 2) if len(between) else 1.0
-
-
-@dataclass(frozen=True)
-class ReadScores:
-    """A model's numbers for sequenced samples.
-
-    Attributes
-    ----------
-    raw, probabilities : ndarray of shape (n_sequenced, n_classes)
-        The classifier's own probabilities and the calibrated ones, under equal priors.
-    distances : ndarray of shape (n_sequenced,)
-        From the classes; over 1 is past the limit.
-    """
-
-    raw: Floats
-    probabilities: Floats
-    distances: Floats
-
-
-def score_reads(
-    sketch: ReadSketch, reads: Reads, score: Callable[[Floats, int], tuple[Floats, Floats, Floats]]
-) -> ReadScores:
-    """Average a model's answers over the beta values that each sample may truly have.
-
-    Parameters
-    ----------
-    sketch : ReadSketch
-        The classes on the model's inputs.
-    reads : Reads
-        The samples.
-    score : callable
-        From draws × inputs of beta values, and the sample's row in its cohort, to each draw's raw probabilities,
-        calibrated probabilities and distance.
-
-    Returns
-    -------
-    ReadScores
-    """
-    raw, probabilities = np.empty((2, len(reads.rows), len(sketch.means)))
-    distances = np.empty(len(reads.rows))
-    for at, (row, shares, depths) in enumerate(zip(reads.rows, reads.shares, reads.depths, strict=True)):
-        draws, weights, misfit = sketch.true_betas(shares, depths)
-        raw[at], probabilities[at], distance = (weights @ part for part in score(draws, row))
-        # Draws from few reads look like the classes whatever the sample is, so the reads are held against them too.
-        n_read = max(int(np.isfinite(shares).sum()), 1)
-        distances[at] = max(float(distance), misfit / (2 + 3 * np.sqrt(2 / n_read)))
-    return ReadScores(raw, probabilities, distances)

@@ -30,6 +30,7 @@ BUILT_IN = {
     "welch": "filters.significance:WelchFilter",
     "mann-whitney": "filters.significance:MannWhitneyFilter",
     "signal-to-noise": "filters.signal_to_noise:SignalToNoiseFilter",
+    "read-information": "filters.read_information:ReadInformationFilter",
     "sam": "filters.sam:SAMFilter",
     "centroid-filter": "filters.centroids:CentroidFilter",
     "part": "filters.part:PARTFilter",

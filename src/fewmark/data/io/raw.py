@@ -123,12 +123,13 @@ def _names_chips(file: File) -> bool:
 
 def _open_arrays(pairs: list[Pair], sheet: Sheet | None, own_sheets: list[Sheet], hints: Hints, source: str) -> Grid:
     designs = [given if isinstance(given, ArrayDesign) else read_manifest(given) for given in hints.manifests]
+    max_detection_p = hints.max_detection_p or hints.known_origin.max_detection_p
     spellings = [list(names) for names in zip(*(pair.spellings for pair in pairs), strict=True)]
     names = spellings[0]
     if sheet is not None:
         distinct = [names for names in spellings if len(set(names)) == len(names)]
         names = max(distinct, key=lambda ids: len(best_matches(ids, sheet, None, hints.sheet_columns)[0].partners))
-    grid = IdatGrid(pairs, names, designs, hints.max_detection_p, source)
+    grid = IdatGrid(pairs, names, designs or hints.known_origin.designs, max_detection_p, source)
     if sheet is None and own_sheets:
         grid.column_sheet = _rows_of(pairs, own_sheets)
         grid.notes.append(f"Took what is known of the samples from {some(sheet.source for sheet in own_sheets)}.")

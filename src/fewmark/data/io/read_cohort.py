@@ -50,6 +50,7 @@ def read_cohort(
     id_column: str | None = None,
     sheet_columns: Iterable[str | None] = (),
     known_features: Iterable[str] | None = None,
+    known_origin: Origin | None = None,
     keep_control_probes: bool = False,
     keep_sex_probes: bool = False,
     max_detection_p: float | None = None,
@@ -86,6 +87,8 @@ def read_cohort(
         Columns inside the matrix that describe samples although they hold numbers, such as a batch.
     known_features : iterable of str, optional
         A model's features. They show which way round the matrix lies, and are never dropped.
+    known_origin : Origin, optional
+        A model's `origin`. IDAT files are then read as its training arrays were, and need no manifest.
     keep_control_probes, keep_sex_probes : bool
         Keep the control and `rs` probes, or those on X and Y, which are dropped by default.
     max_detection_p : float, optional
@@ -128,12 +131,14 @@ def read_cohort(
     manifests = (manifest,) if isinstance(manifest, str | os.PathLike) else tuple(manifest or ())
     positions = annotation.path if isinstance(annotation, Annotation) else annotation
     hints = Hints(named, known, quantity, max_detection_p, cache, manifests, positions, layer, feature_column)
-    hints = replace(hints, keep_labels=label_set(keep_labels), are_cts=scale == "ct")
+    hints = replace(
+        hints, keep_labels=label_set(keep_labels), are_cts=scale == "ct", known_origin=known_origin or Origin()
+    )
     wanted = (
         None if features is None else list(without_design_suffix(pd.Index(read_ids(features), dtype=object)).unique())
     )
     if annotation is not None and not isinstance(annotation, Annotation):
-        annotation = None if keep_sex_probes else read_annotation(annotation)
+        annotation = None if keep_sex_probes or known else read_annotation(annotation)  # a model's probes all stay
     matrices, sheet = open_matrices(matrix, samples, samples_in_rows, id_column, hints)
     cohort = assemble(matrices, describe_samples(matrices, sheet, id_column, label, hints), hints, scale)
     cohort = drop_probes(cohort, annotation, known, not keep_control_probes, not keep_sex_probes)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fewmark.data.array_design import ArrayDesign
 from fewmark.data.io.text.cells import is_fraction, is_number, is_text, plain
 from fewmark.data.io.text.files import PathLike
+from fewmark.data.origin import Origin
 
 SAMPLE_ID = re.compile(r"sample(s|ids?|name|barcode|identifier)?|geoaccession|assayname|hybridizationname|barcode|id")
 PATIENT = re.compile(r"(characteristics|factorvalue)?(patient|subject|individual|donor|case|participant)(id)?")
@@ -38,7 +39,7 @@ class Hints:
         Ids that are features whatever they look like.
     quantity, max_detection_p, cache, layer, feature_column, keep_labels
         As in `read_cohort`.
-    manifests, annotation
+    manifests, annotation, known_origin
         What IDAT files and pileups need.
     are_cts : bool
         Whether the user says that the values are qPCR cycles.
@@ -55,6 +56,7 @@ class Hints:
     feature_column: str | None = None
     keep_labels: frozenset[str] = frozenset()
     are_cts: bool = False
+    known_origin: Origin = field(default_factory=Origin)
 
     def is_about_samples(self, name: str) -> bool:
         if name in self.known_features or len(name) > 60:
