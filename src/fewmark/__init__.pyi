@@ -65,6 +65,10 @@ from fewmark.steps.rankers.joint_panel import JointPanel as JointPanel
 from fewmark.steps.rankers.lasso import LassoRanker as LassoRanker
 from fewmark.steps.rankers.lightgbm import LightGBMRanker as LightGBMRanker
 from fewmark.steps.registry import register as register
+from fewmark.steps.transfer.discriminant import PortableDiscriminant as PortableDiscriminant
+from fewmark.steps.transfer.ranks import ReferenceRanks as ReferenceRanks
+from fewmark.steps.transfer.ranks import SampleCentring as SampleCentring
+from fewmark.steps.transfer.studies import WithinStudies as WithinStudies
 from fewmark.steps.trees.boruta import Boruta as Boruta
 from fewmark.steps.trees.forest import ForestClassifier as ForestClassifier
 from fewmark.steps.trees.mcfs import MCFS as MCFS

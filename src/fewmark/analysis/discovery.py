@@ -15,6 +15,8 @@ from fewmark.analysis.missing_markers import missing_marker_findings
 from fewmark.analysis.panel import panel_findings, ranking_findings
 from fewmark.analysis.published_protocol import published_findings
 from fewmark.analysis.scores import score_findings
+from fewmark.analysis.transfer.portable import reference_findings
+from fewmark.analysis.transfer.studies import spread_within_studies, study_findings
 from fewmark.data.findings import Findings
 from fewmark.data.results import MODEL, plain
 from fewmark.metrics.metrics import score_all
@@ -44,6 +46,8 @@ def discovery(
         candidate_findings,
         comparison_findings,
         ranking_findings,
+        study_findings,
+        reference_findings,
     ]
     for part in [*parts, published_findings] if design.settings.published_protocol else parts:
         found.add(part(result))
@@ -108,11 +112,12 @@ def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
     for candidate in result.final.sizes:
         signature, held = result.final.models[candidate], result.held_out(candidate)
         scores = {name: {"value": value} for name, value in score_all(held.y, held.probabilities).items()}
+        spreads = spread_within_studies(design, signature)
         models[model_file(candidate)] = replace(
             signature,
             stand_ins={marker: stand_ins[marker] for marker in signature.panel if marker in stand_ins},
             fingerprints=fingerprints,
-            validation=plain(about | {"candidate": candidate.name, "held_out": scores}),
+            validation=plain(about | {"candidate": candidate.name, "held_out": scores} | spreads),
         )
     chosen = models[model_file(winner)]
     headline = plain({name: found.facts[name] for name in ("held_out", "calls")})

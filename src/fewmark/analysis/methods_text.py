@@ -17,6 +17,8 @@ def validation_scheme(result: StudyResult) -> str:
     design, settings, patients = result.design, result.design.settings, result.design.patients
     if not result.is_cross_validated:
         return f"a test set of {design.is_test.sum():,} samples, kept out of everything and scored once"
+    if settings.study:
+        return f"nested cross-validation that left out each of the {len(result.outer)} studies in '{settings.study}'"
     folds = f"nested {len(result.outer) // settings.repeats}-fold cross-validation"
     scheme = f"{folds} on the folds in '{settings.fold_column}'" if settings.fold_column else f"stratified {folds}"
     scheme += f", repeated {settings.repeats} times" if settings.repeats > 1 else ""
@@ -75,7 +77,7 @@ def methods_facts(result: StudyResult, explained: Iterable[NamedStep]) -> dict[s
         f"{len(design.data.required)} markers were forced into the panel." * bool(len(design.data.required)),
         f"Probabilities were calibrated on inner held-out scores ({signature.calibration.method}) under equal class "
         f"priors; a sample was declined below a confidence of {signature.min_confidence:g}, when unlike its predicted "
-        "class on the panel, or with under half of the markers measured.",
+        f"class on the panel, or with under {signature.rules.min_marker_share:.0%} of the markers measured.",
         f"Performance was estimated by {validation_scheme(result)}; every step above saw training rows only.",
         f"The final model, with {len(signature.panel)} markers, was fitted on all {samples:,} training samples.",
     ]

@@ -43,6 +43,7 @@ def discover(
     fold_column: str | None = None,
     repeats: int = 1,
     test: Conditions = None,
+    study: str | None = None,
     batch: str | None = None,
     permutations: int = 0,
     published_protocol: bool = False,
@@ -113,6 +114,9 @@ def discover(
         Repeat the cross-validation with new folds.
     test : str, list of str or mapping, optional
         Keep the samples that meet these conditions out of everything, and score them once.
+    study : str, optional
+        The column that names each sample's study. Markers are learned within studies, and the score, the size and
+        the calibration come from leaving whole studies out. New samples need no study.
     batch : str, optional
         The column to audit for confounding, also by leaving whole batches out.
     permutations : int, default 0

@@ -19,6 +19,7 @@ from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.io.sheets.labels import label_set, tidy_labels
 from fewmark.errors import FewmarkError, some
 from fewmark.recipes.recipe import Recipe
+from fewmark.recipes.studies import within_studies
 from fewmark.runtime.keys import text_checksum
 from fewmark.runtime.runner import Runner
 from fewmark.runtime.threads import thread_count
@@ -112,6 +113,7 @@ def make_plan(
         raise FewmarkError(f"--include and --exclude both name {some(sorted(both))}. Keep each in one list.")
     settings = Settings(**{name: options[name] for name in _SETTINGS if name in options})
     loaded = [Recipe.load(recipe).with_sizes(settings.panel_size, settings.max_panel_size) for recipe in recipes]
+    loaded = [within_studies(recipe, settings.study) for recipe in loaded]
     knowledge, notes = _read_knowledge(*map(options.get, ("annotation", "gene_column", "gene_sets", "targets")))
     reading = {name: options[name] for name in READING_OPTIONS if name in options}
     step_columns = [name for recipe in loaded for name in recipe.sheet_columns]

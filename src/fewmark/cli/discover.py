@@ -44,6 +44,9 @@ def _command(name: str, description: str) -> Callable[..., None]:
         test: Annotated[
             list[str] | None, _option("COLUMN=VALUE", "Keep these out, and score them once.", VALIDATION)
         ] = None,
+        study: Annotated[
+            str | None, _option("COLUMN", "Learn within each study, and score on one left out.", VALIDATION)
+        ] = None,
         batch: Annotated[str | None, _option("COLUMN", "Audit this column for confounding.", VALIDATION)] = None,
         permutations: Annotated[int, _option("N", "Run it all again on N label shuffles.", VALIDATION)] = 0,
         published_protocol: Annotated[

@@ -14,6 +14,7 @@ from fewmark.report.sections import (
     panel,
     performance,
     rules,
+    transfer,
 )
 
 _CLOSING: dict[str, Section] = {
@@ -23,9 +24,11 @@ _CLOSING: dict[str, Section] = {
 }
 _DISCOVERY: dict[str, Section] = {
     "Performance": performance.scores,
+    "Studies": transfer.studies,
     "Panel size": performance.size,
     "Calls and calibration": calls.calls,
     "Markers": panel.markers,
+    "Reference features": transfer.references,
     "Samples on the panel": panel.pictures,
     "Candidate models": comparison.methods,
     "Overlap of the rankers": comparison.overlap,
@@ -43,6 +46,8 @@ _COMPARISON = {"Comparison": comparison.methods} | {
 }
 _VALIDATION: dict[str, Section] = {
     "Performance": performance.scores,
+    "Cohorts": transfer.cohorts,
+    "Shift of the markers": transfer.shifts,
     "Calls and calibration": calls.calls,
     "Saved models": comparison.saved_models,
     "Markers": panel.markers,

@@ -17,6 +17,9 @@ BUILT_IN = {
     "undetected": "prepare.undetected:UndetectedFiller",
     "impute-knn": "prepare.impute_knn:KNNImputer",
     "smote": "prepare.smote:SMOTE",
+    "centre-samples": "transfer.ranks:SampleCentring",
+    "reference-ranks": "transfer.ranks:ReferenceRanks",
+    "within-studies": "transfer.studies:WithinStudies",
     "pairs": "pairs.features:PairFeatures",
     "margin-pairs": "pairs.margin:MarginPairs",
     # Selectors and rankers
@@ -40,6 +43,7 @@ BUILT_IN = {
     # Classifiers
     "discriminant": "classifiers.discriminant:DiscriminantClassifier",
     "blend": "classifiers.blend:BlendClassifier",
+    "portable-discriminant": "transfer.discriminant:PortableDiscriminant",
     "logistic": "classifiers.logistic:LogisticClassifier",
     "forest": "trees.forest:ForestClassifier",
     "tree": "trees.tree:TreeClassifier",

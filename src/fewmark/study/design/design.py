@@ -22,6 +22,7 @@ from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_pos
 from fewmark.study.design.settings import Settings
 from fewmark.study.design.splits import NestedSplit, Splitter
 from fewmark.study.design.spoilt import Fault
+from fewmark.study.design.studies import StudySplitter, check_studies
 
 FOLDS = 5
 SEEN_IN_TRAINING = "after leaving out test samples seen in training"
@@ -69,8 +70,11 @@ class Design:
 
     @cached_property
     def splitter(self) -> Splitter:
-        source = self.settings.batch
+        source = self.settings.study or self.settings.batch
         sources = pd.factorize(self.cohort.column(source), use_na_sentinel=False)[0] if source else None
+        if self.settings.study:
+            studies = self.cohort.column(self.settings.study).to_numpy(str)
+            return StudySplitter(self.data, self.y, self.groups, self.settings.seed, sources, studies=studies)
         return Splitter(self.data, self.y, self.groups, self.settings.seed, sources)
 
     def splits(self) -> tuple[list[NestedSplit], NestedSplit]:
@@ -79,7 +83,9 @@ class Design:
         if self.is_test.any():
             split = splitter.nested(rows, np.flatnonzero(self.is_test), "test")
             return [split], split
-        if settings.fold_column:
+        if isinstance(splitter, StudySplitter):
+            splits = splitter.by_study()
+        elif settings.fold_column:
             names, folds = np.unique(self.cohort.column(settings.fold_column).to_numpy(str), return_inverse=True)
             splits = splitter.cross_validation(folds, names.tolist())
         else:
@@ -99,7 +105,7 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
             flow.append({"stage": stage, "samples": narrowed.shape[0]})
         return narrowed
 
-    for column in filter(None, (settings.batch, settings.family, settings.fold_column)):
+    for column in filter(None, (settings.study, settings.batch, settings.family, settings.fold_column)):
         cohort.column(column)
     cohort = cohort.subset(np.argsort(cohort.samples.index.to_numpy(str), kind="stable"))
     merges = resolve_merges(settings.merge, np.unique(cohort.labels).tolist())
@@ -118,6 +124,8 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
     cohort = reach(SEEN_IN_TRAINING, _without_seen_tests(cohort, settings, patients, repeats))
     classes, y = np.unique(cohort.labels, return_inverse=True)
     is_test, ids = _test_mask(cohort, settings), cohort.samples.index
+    if settings.study:
+        check_studies(cohort, settings.study, is_test)
     cohort = cohort.judged(np.flatnonzero(~is_test))
     if cohort.scale == "counts" and (cohort.view().take(np.arange(min(cohort.shape[1], 500))) < 0).mean() > 0.01:
         raise FewmarkError(f"{cohort.source} has negative values, so it does not hold counts. Check --scale.")

@@ -37,6 +37,7 @@ class Settings:
     published_protocol: bool = False
     permutations: int = 0
     seed: int = 0
+    study: str | None = None
     merge: Merges = None
 
     def __post_init__(self) -> None:
@@ -47,7 +48,7 @@ class Settings:
         require_number(self, "min_class_size", SMALLEST_CLASS, whole=True, also=[None])
         require_number(self, "permutations", 0, 10_000, whole=True)
         require_number(self, "seed", 0, whole=True)
-        for name in ("group", "batch", "family", "fold_column"):
+        for name in ("group", "batch", "family", "fold_column", "study"):
             if not isinstance(getattr(self, name), str | None):
                 raise FewmarkError(f"{name} must be the name of a column of the sample sheet. Add the values to it.")
         check_confidence(self.min_confidence)
@@ -65,4 +66,7 @@ _EXCLUSIVE = (
     ("test", "folds"),
     ("test", "fold_column"),
     ("test", "repeats"),
+    ("study", "folds"),
+    ("study", "fold_column"),
+    ("study", "repeats"),
 )

@@ -9,6 +9,7 @@ from fewmark.recipes.recipe import NamedStep, Recipe
 from fewmark.recipes.size_rule import CHOICES, Choice
 from fewmark.runtime.keys import content_key
 from fewmark.steps.base import StagedClassifier
+from fewmark.steps.pairs.features import PairFeatures
 from fewmark.study.design.data import StudyData
 
 
@@ -79,7 +80,7 @@ def _check_required(recipe: Recipe, count: int, largest: int) -> None:
             f"--include names {count} markers, but the panel may hold only {largest}. Raise --max-panel-size."
         )
     selects_itself = any(isinstance(entry.step, StagedClassifier) for entry in recipe.classifiers)
-    if selects_itself or any(entry.step.uses_order_only for entry in recipe.prepare):
+    if selects_itself or any(isinstance(entry.step, PairFeatures) for entry in recipe.prepare):
         raise FewmarkError(
             f"--include cannot be used with the recipe '{recipe.name}', whose classifier chooses its own features. "
             "Use the default recipe, or restrict the features with --features."

@@ -9,6 +9,7 @@ import numpy as np
 from fewmark.arrays import Indices
 from fewmark.errors import FewmarkError
 from fewmark.model.calls import CallRules
+from fewmark.model.portable import allow_for_platforms
 from fewmark.model.signature import Signature
 from fewmark.runtime.keys import content_key
 from fewmark.runtime.runner import Runner
@@ -162,7 +163,7 @@ class Study:
         calibrating = [self.calibration_task(*which) for which in wanted]
         done = self.map("Fitting and calibrating models", fitting + calibrating)
         panels, calibrations = done[: len(wanted)], done[len(wanted) :]
-        return [Signature(*parts, self.rules) for parts in zip(panels, calibrations, strict=True)]
+        return [allow_for_platforms(Signature(*parts, self.rules)) for parts in zip(panels, calibrations, strict=True)]
 
     def calibration_task(self, fit: SplitFit, method: Method, size: int) -> Task:
         """The task that calibrates a split's model of one size on its inner folds' scores at that size."""

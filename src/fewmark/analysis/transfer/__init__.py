@@ -1,0 +1,1 @@
+"""Findings about other laboratories: several studies, portable models and shifted cohorts."""

@@ -1,0 +1,139 @@
+"""How a model fares in each of several studies, and whether its markers hold in all of them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewmark.arrays import Array, Floats, Indices
+from fewmark.data.findings import Findings
+from fewmark.errors import counted, some
+from fewmark.metrics.intervals import score_intervals
+from fewmark.model.calls import Reason
+from fewmark.model.signature import Signature
+from fewmark.steps.prepare.normalised import normalised
+from fewmark.study.design.design import Design
+from fewmark.study.search.held_out import HeldOut
+from fewmark.study.search.result import StudyResult
+
+_REVERSED = -2.0  # standard errors
+
+
+def scores_by_cohort(held: HeldOut, cohorts: Array) -> pd.DataFrame:
+    """Score the predictions of each cohort on their own.
+
+    Parameters
+    ----------
+    held : HeldOut
+        The predictions.
+    cohorts : ndarray of str
+        Each prediction's cohort.
+
+    Returns
+    -------
+    DataFrame
+        A row for each cohort. Its balanced accuracy is over the classes that it has. Calls of a family do not count.
+    """
+    rows = []
+    for name in np.unique(cohorts):
+        own = cohorts == name
+        y, probabilities = held.y[own], held.probabilities[own]
+        scores = score_intervals(y, probabilities, units=held.units[own], cross_validated=False)
+        called = held.reasons[own] == Reason.NONE
+        rows.append(
+            {
+                "cohort": name,
+                "n": len(y),
+                "classes": len(np.unique(y)),
+                "balanced_accuracy": scores["balanced_accuracy"]["value"],
+                "low": scores["balanced_accuracy"]["low"],
+                "high": scores["balanced_accuracy"]["high"],
+                "auc": scores["auc"]["value"],
+                "call_rate": called.mean(),
+                "calls": called.sum(),
+                "calls_right": (called & (probabilities.argmax(axis=1) == y)).sum(),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def study_findings(result: StudyResult) -> Findings:
+    """Return what `--study` adds to a `result`: each study's score, and each marker's effect in each study."""
+    design, column = result.design, result.design.settings.study
+    if column is None:
+        return Findings()
+    studies, y = _training_studies(design), design.y[design.training_rows]
+    counts = pd.crosstab(pd.Series(design.classes[y], name="class"), studies).rename_axis(columns=None)
+    lone = {name: row.idxmax() for name, row in counts.iterrows() if (row > 0).sum() == 1}
+    found = Findings({"studies": {"column": column, "n": counts.shape[1], "classes_in_one_study": lone}})
+    found.tables["class_by_study"] = counts.reset_index()
+    if lone:
+        cost = " The headline counts those samples as wrong, since no other study could teach the class."
+        found.warnings.append(
+            f"These classes live in one study only, so nothing shows that they hold elsewhere: "
+            f"{some([f'{name} (in {study})' for name, study in lone.items()], 20)}.{cost * result.is_cross_validated}"
+        )
+    if result.is_cross_validated:
+        scores = scores_by_cohort(result.headline, result.headline.table["fold"].to_numpy(str))
+        found.tables["studies"] = scores.rename(columns={"cohort": "study"})
+    if result.final.model.panel:
+        effects = found.tables["study_effects"] = _marker_effects(design, result.final.model.panel, studies)
+        reversals = effects[effects["effect"] < _REVERSED * effects["standard_error"]]
+        if len(reversals):
+            named = some([f"{row.feature} in {row.study}" for row in reversals.itertuples()])
+            found.warnings.append(
+                f"{counted(reversals['feature'].nunique(), 'marker')} clearly ran the other way in a study: {named}."
+            )
+    return found
+
+
+def _training_studies(design: Design) -> Array:
+    return design.training_cohort.column(str(design.settings.study)).to_numpy(str)
+
+
+def _within_cell_sds(values: pd.DataFrame, y: Indices, studies: Array) -> pd.Series:
+    """Each column's SD among the samples of one class in one study."""
+    cells = values.groupby([y, studies])
+    freedom = (cells.count() - 1).clip(lower=0).sum()
+    return np.sqrt(((values - cells.transform("mean")) ** 2).sum() / freedom.clip(lower=1))
+
+
+def _marker_effects(design: Design, panel: list[str], studies: Array) -> pd.DataFrame:
+    """For each marker and study, how far the marker's class lies from the others, in that study's SDs.
+
+    A marker's class is the one that stands out most within studies, and the sign is set so that its usual direction
+    is positive. Of two classes it is the higher one.
+    """
+    cohort, y = design.training_cohort, design.y[design.training_rows]
+    view, usable = normalised(cohort)
+    columns = cohort.features[usable].get_indexer(panel)
+    markers = np.array(panel, object)[columns >= 0]
+    values = pd.DataFrame(view.take(columns[columns >= 0]), dtype=float)
+    values = values.mask(np.isnan(cohort.view().take(usable[columns[columns >= 0]])))
+    leads = (values - values.groupby(studies).transform("mean")).groupby(y).mean().fillna(0)
+    own_class = (leads if len(leads) == 2 else leads.abs()).idxmax().to_numpy()
+    is_higher = leads.to_numpy()[leads.index.get_indexer(own_class), np.arange(len(markers))] >= 0
+    tables = []
+    for name in np.unique(studies):
+        rows = studies == name
+        is_own = y[rows, None] == own_class
+        own, others = values[rows].where(is_own), values[rows].mask(is_own)
+        sds = _within_cell_sds(values[rows], y[rows], studies[rows])
+        effects = np.where(is_higher, 1, -1) * (own.mean() - others.mean()) / sds.where(sds > 0)
+        errors = np.sqrt(1 / own.count() + 1 / others.count()).where(effects.notna())
+        about = {"feature": markers, "class": design.classes[own_class], "direction": np.where(is_higher, "up", "down")}
+        tables.append(pd.DataFrame(about | {"study": name, "effect": effects, "standard_error": errors}))
+    return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+
+
+def spread_within_studies(design: Design, signature: Signature) -> dict[str, Any]:
+    """Return, for a `signature`'s record, its features' SDs within the `design`'s studies, which `adapt` matches."""
+    if design.settings.study is None or not signature.panel:
+        return {}
+    cohort, model = design.training_cohort, signature.model
+    inputs = cohort.view().take(cohort.features.get_indexer(model.inputs))
+    features: Floats = model.features(inputs, signature.sheet_of(cohort))
+    sds = _within_cell_sds(
+        pd.DataFrame(features, dtype=float), design.y[design.training_rows], _training_studies(design)
+    )
+    return {"sds_within_studies": sds.to_numpy()}

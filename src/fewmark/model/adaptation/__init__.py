@@ -1,0 +1,1 @@
+"""Moving a model to another site, by a shift and a factor for each marker."""

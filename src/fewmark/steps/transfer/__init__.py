@@ -1,0 +1,1 @@
+"""Steps for models that must work in another laboratory."""
