@@ -31,12 +31,16 @@ def logged():
     ).to_frame()
 
 
+def assert_same_answers(first, second, **tolerance):
+    pd.testing.assert_frame_equal(first.drop(columns="checks"), second.drop(columns="checks"), **tolerance)
+
+
 def test_same_answer_alone_in_a_batch_and_from_the_panel_only(betas):
     model, frame = betas[0].model, betas[2].to_frame().iloc[:12].copy()
     frame.iloc[::3, frame.columns.get_indexer(model.panel[:4])] = np.nan
     together = model.predict(frame)
     alone = pd.concat([model.predict(frame.iloc[[row]][model.panel[::-1]]) for row in range(12)], ignore_index=True)
-    pd.testing.assert_frame_equal(alone, together, rtol=1e-9)
+    assert_same_answers(alone, together, rtol=1e-9)
 
 
 def test_missing_markers_lower_confidence_and_then_stop_calls(betas):
@@ -55,21 +59,18 @@ def test_a_sample_without_any_marker_gets_no_class(betas):
     assert betas[0].model.predict(frame).iloc[0][["predicted", "call"]].tolist() == ["", "no call"]
 
 
-def test_m_values_are_converted_and_percentages_refused(betas):
+def test_m_values_and_percentages_are_converted(betas):
     model, frame = betas[0].model, betas[2].to_frame().clip(1e-4, 1 - 1e-4)
-    pd.testing.assert_frame_equal(model.predict(np.log2(frame / (1 - frame))), model.predict(frame), atol=1e-4)
-    with pytest.raises(FewmarkError, match=r"training values \(beta\)"):
-        model.predict(frame * 100)
+    assert_same_answers(model.predict(np.log2(frame / (1 - frame))), model.predict(frame), atol=1e-4)
+    assert_same_answers(model.predict(frame * 100), model.predict(frame), atol=1e-4)
 
 
-def test_unlogged_values_are_refused_but_one_odd_sample_is_only_declined(logged):
+def test_an_unlogged_sample_is_converted_or_declined_and_changes_no_other(logged):
     model, frame = logged
-    with pytest.raises(FewmarkError, match="linear scale"):
-        model.predict(2**frame)
     odd = frame.copy()
     odd.iloc[0] = 2 ** odd.iloc[0]
     table = model.predict(odd)
-    assert table["reason"][0].startswith("unlike every training class")
+    assert table["checks"][0].startswith(("converted from unlogged", "failed"))
     pd.testing.assert_frame_equal(table[1:], model.predict(frame)[1:])
 
 
@@ -115,7 +116,7 @@ def test_a_count_model_needs_the_profile_and_ignores_depth():
 
 def test_a_pair_model_needs_neither_scale_nor_profile():
     model, frame = discover(counts(0), recipe="pairs-vote").model, counts(1).to_frame()
-    pd.testing.assert_frame_equal(model.predict(np.log(frame[model.panel]) - 9), model.predict(frame))
+    assert_same_answers(model.predict(np.log(frame[model.panel]) - 9), model.predict(frame))
 
 
 def test_a_model_file_holds_no_sample(betas, tmp_path):
@@ -185,7 +186,7 @@ def test_betas_and_m_values_in_one_file_each_get_their_own_answer(betas):
     model, frame = betas[0].model, betas[2].to_frame().clip(1e-4, 1 - 1e-4)
     mixed = frame.copy()
     mixed.iloc[::2] = np.log2(frame / (1 - frame)).iloc[::2]
-    pd.testing.assert_frame_equal(model.predict(mixed), model.predict(frame), atol=1e-4)
+    assert_same_answers(model.predict(mixed), model.predict(frame), atol=1e-4)
 
 
 def test_a_sample_low_in_every_marker_is_not_taken_for_logs():
@@ -193,8 +194,7 @@ def test_a_sample_low_in_every_marker_is_not_taken_for_logs():
     X = np.exp(rng.normal(2, 0.3, (60, 40)) + np.c_[4 * np.outer(y, np.ones(8)), np.full((60, 32), 4)])
     model, frame = discover(cohort_of(X, y), panel_size=6).model, cohort_of(X, y).to_frame()
     assert model.predict(frame.iloc[:1][model.panel])["predicted"].item() == "0"
-    with pytest.raises(FewmarkError, match="on a log scale"):
-        model.predict(np.log2(frame.iloc[:1]))
+    assert model.predict(np.log2(frame.iloc[:1]))["checks"].item().startswith(("converted from logs", "failed"))
 
 
 def test_a_sample_with_part_of_its_count_profile_is_declined():
@@ -203,14 +203,18 @@ def test_a_sample_with_part_of_its_count_profile_is_declined():
     assert model.predict(frame)["reason"][0] == "too few markers measured"
 
 
-def test_betas_for_a_tiny_m_value_panel_are_converted_or_asked_about(betas):
+def test_betas_for_a_tiny_m_value_panel_are_asked_about_and_converted_when_stated(betas):
     _, train, new = betas
     frames = [cohort.to_frame().clip(1e-4, 1 - 1e-4) for cohort in (train, new)]
     m_values = [np.log2(frame / (1 - frame)) for frame in frames]
     model = discover(m_values[0], train.labels, panel_size=2).model
-    pd.testing.assert_frame_equal(model.predict(frames[1][model.panel]), model.predict(m_values[1]), atol=1e-4)
-    with pytest.raises(FewmarkError, match="--scale beta"):
-        model.predict(frames[1][model.panel].iloc[0])
+    panel = frames[1][model.panel]
+    stated = model.predict(panel, scale="beta")
+    assert stated["call"].equals(model.predict(m_values[1][model.panel], scale="log")["call"])
+    assert (stated["predicted"] == model.predict(m_values[1])["predicted"]).mean() > 0.95
+    asked = model.predict(panel)
+    assert set(asked["call"]) == {"no call"}
+    assert asked["reason"].str.endswith("--scale beta").mean() > 0.8
 
 
 @pytest.mark.parametrize(("trained", "given"), [(np.asarray, np.exp), (np.asarray, np.exp2), (np.exp, np.asarray)])
@@ -218,5 +222,4 @@ def test_ratios_and_their_logs_are_told_apart_though_both_are_small(trained, giv
     X, y = planted(n_features=200)
     model = discover(trained(X * 0.7), y, panel_size=2).model
     assert len(model.predict(trained(X[:1] * 0.7))) == 1
-    with pytest.raises(FewmarkError, match="unlike the training values"):
-        model.predict(given(X * 0.7))
+    assert model.predict(given(X * 0.7))["checks"].str.match("converted|failed").all()

@@ -35,7 +35,7 @@ def test_the_curve_at_the_chosen_size_is_the_saved_model(name, tmp_path):
             curve.extend([further])
             fit.models[candidate].save(tmp_path / "model")
             model = fewmark.load(tmp_path / "model")
-            scores = model.score(model.inputs_of(design.cohort.subset(split.held_out)))
+            scores = model.scores_of(design.cohort.subset(split.held_out))
             np.testing.assert_allclose(curve.probabilities(size), scores.raw, atol=1e-5, err_msg=candidate.name)
             saw_a_gap |= np.isnan(scores.features).any()
     assert saw_a_gap

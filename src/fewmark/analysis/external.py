@@ -54,9 +54,7 @@ class Validation:
 
     def predictions(self, signature: Signature) -> tuple[pd.DataFrame, HeldOut]:
         """Every sample's prediction, and those that count."""
-        scores = signature.given(self.cohort).score(
-            signature.inputs_of(self.cohort), sheet=signature.sheet_of(self.cohort)
-        )
+        scores = signature.scores_of(self.cohort)
         table = signature.table(scores, self.cohort.samples.index, self.min_confidence)
         table.insert(1, "fold", "external")
         table.insert(2, "label", np.where(self.y < 0, self.cohort.labels, signature.classes[self.y]))

@@ -1,13 +1,16 @@
 """Held-out scores as the panel's markers go missing."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from fewmark.analysis.scores import right_calls
-from fewmark.arrays import Array, Floats
+from fewmark.arrays import Array
 from fewmark.data.findings import Findings
 from fewmark.kernels.arithmetic import ratio
 from fewmark.metrics.metrics import METRICS
+from fewmark.model.checks.screening import Screening
 from fewmark.model.signature import Signature
 from fewmark.runtime.keys import content_key
 from fewmark.runtime.task import Task
@@ -21,16 +24,17 @@ _ORDERS = 8
 
 
 def _with_markers_hidden(
-    _: StudyData, model: Signature, inputs: Floats, sheet: pd.DataFrame, seed: int, n_jobs: int
+    _: StudyData, model: Signature, screening: Screening, sheet: pd.DataFrame, seed: int, n_jobs: int
 ) -> list[list[Array]]:
     """A task: probabilities and calls at each share. Samples lose their markers in one of a few random orders."""
+    inputs = screening.inputs
     columns, rng = model.model.marker_columns, np.random.default_rng(seed)
     orders = np.array([rng.permutation(columns) for _ in range(_ORDERS)])[np.arange(len(inputs)) % _ORDERS]
     results = []
     for share in MISSING_SHARES:
         hidden = inputs.copy()
         np.put_along_axis(hidden, orders[:, : int(share * len(columns))], np.nan, axis=1)
-        scores = model.score(hidden, sheet=sheet)
+        scores = model.score_screened(replace(screening, inputs=hidden), sheet=sheet)
         results.append([scores.probabilities, model.calls(scores).named])
     return results
 

@@ -15,6 +15,7 @@ from fewmark.study.search.held_out import HeldOut
 _SMALL_CLASS = 10
 _SET_BY_THRESHOLD = {Reason.NONE, Reason.LOW_CONFIDENCE, Reason.FAMILY_ONLY}
 _USUAL_UNLIKE_SHARE = 0.25
+_USUAL_FAULTY_SHARE = 0.15
 
 
 def score_findings(
@@ -108,6 +109,12 @@ def _warnings(facts: dict[str, Any], by_class: pd.DataFrame) -> list[str]:
             f"{unlike_share:.0%} of the samples are unlike every training class. "
             "That suggests another platform or processing; the pair recipes stand such a change better."
         )
+    for fault in (Reason.OTHER_SCALE, Reason.SCRAMBLED, Reason.CONSTANT):
+        if (n_faulty := calls["reasons"].get(fault, 0)) >= max(3, _USUAL_FAULTY_SHARE * calls["n_predictions"]):
+            warnings.append(
+                f"{n_faulty / calls['n_predictions']:.0%} of the samples were declined as '{fault}'. Their predicted "
+                "classes still count in the score, so it may say more about the processing than about the panel."
+            )
     if calls["n_calls"] and calls["accuracy_among_calls"]["high"] < MIN_CONFIDENCE:
         warnings.append(
             f"Only {calls['accuracy_among_calls']['value']:.0%} of the calls are right. These samples may differ from "

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.io.matrices.formats.anndata import is_anndata
-from fewmark.data.scales import StatedScale, convert
+from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError
 from fewmark.model.calls import MIN_CONFIDENCE, CallRules, Scores
 from fewmark.recipes.recipe import Recipe
@@ -51,8 +51,6 @@ class PanelClassifier(Classifier):
     ----------
     panel_ : list of str
         The markers' names, best first (`x0`, `x1` and so on for an array).
-    form_ : str
-        What the training values were, as in `Cohort.form`. New values are taken to be the same.
     signature_ : Signature
         The model, which ``signature_.save(path)`` writes.
 
@@ -111,7 +109,6 @@ class PanelClassifier(Classifier):
         features = pd.Index([f"x{column}" for column in range(X.shape[1])] if names is None else names)
         cohort = Cohort.of(X, features, pd.DataFrame(index=np.arange(len(X)).astype(str)), scale=self.scale)
         cohort = cohort.judged()
-        self.form_ = cohort.form
         if recipe.sheet_columns:
             raise FewmarkError(f"The recipe '{recipe.name}' reads a sample sheet, which X lacks. Use discover.")
         data = StudyData.of(cohort, len(self.classes_))
@@ -124,15 +121,16 @@ class PanelClassifier(Classifier):
         self.signature_ = fit.model
         self.panel_ = self.signature_.panel
         self.input_columns_ = features.get_indexer(self.signature_.model.inputs)
+        self.known_columns_ = features.get_indexer(self.signature_.model.known_features)
         return self
 
     def _validated(self, X: Any, *y: Any, reset: bool) -> Any:
         return super()._validated(X.to_df() if is_anndata(X) else X, *y, reset=reset)
 
     def _scores(self, X: Floats) -> Scores:
-        inputs = X[:, self.input_columns_]
-        convert(inputs, self.form_)
-        return self.signature_.score(inputs)
+        features, samples = pd.Index(self.signature_.model.known_features), pd.DataFrame(index=range(len(X)))
+        cohort = Cohort.of(X[:, self.known_columns_], features, samples, scale=self.scale)
+        return self.signature_.score_screened(self.signature_.screen(cohort))
 
     def _predict_proba(self, X: Floats) -> Floats:
         return self._scores(X).probabilities

@@ -48,7 +48,7 @@ def validate(
     """
     check_out(out)
     signature, others = _models(model)
-    known = {name for one in (signature, *others.values()) for name in one.model.inputs}
+    known = {name for one in (signature, *others.values()) for name in one.model.known_features}
     hints = {"known_features": known, "sheet_columns": [group, *named_columns(where), *signature.model.sheet_columns]}
     read = cohort_of(matrix, samples, label, hints, scale=scale, **reading)
     cohort = merged(select(read, where), signature.validation.get("merges", {}))

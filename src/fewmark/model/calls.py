@@ -10,6 +10,7 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import FewmarkError, some, suggest
+from fewmark.model.checks.screening import CONSTANT, OTHER_SCALE, SCRAMBLED, Screening
 from fewmark.model.panel import PanelModel
 from fewmark.model.shortlists import listed_classes, written_lists
 from fewmark.steps.frozen.predictors import LinearPredictor
@@ -27,6 +28,9 @@ class Reason(StrEnum):
     LOW_CONFIDENCE = "low confidence"
     FAMILY_ONLY = "family only"
     UNLIKE = "unlike every training class"
+    CONSTANT = CONSTANT
+    SCRAMBLED = SCRAMBLED
+    OTHER_SCALE = OTHER_SCALE
     TOO_FEW = "too few markers measured"
     NO_MARKERS = "no marker was found in training"
 
@@ -36,6 +40,7 @@ class Reason(StrEnum):
         return f"{self}: {_EXPLANATIONS[self]}" if self in _EXPLANATIONS else self.value
 
 
+_FAULTS = (Reason.CONSTANT, Reason.SCRAMBLED, Reason.OTHER_SCALE)
 _EXPLANATIONS = {
     Reason.FAMILY_ONLY: "too close between subtypes",
     Reason.UNLIKE: "another type of sample, or another platform",
@@ -85,6 +90,7 @@ class Scores:
     features : the classifier's input.
     distance : from the likeliest class; over 1 is past the limit.
     measured : how many of the `n_markers` each sample has.
+    screening : what the checks of the samples' values found, if they were made.
     prior_weights : the classes' shares that the probabilities assume, if not equal ones.
     """
 
@@ -95,6 +101,7 @@ class Scores:
     measured: Array
     n_markers: int
     prior_weights: Floats | None = None
+    screening: Screening | None = None
 
     @property
     def scorable(self) -> Array:
@@ -137,6 +144,9 @@ def make_calls(scores: Scores, rules: CallRules) -> Calls:
     # A later reason replaces an earlier one.
     decline(scores.distance > 1, Reason.UNLIKE)
     decline(scores.measured < rules.min_marker_share * scores.n_markers, Reason.TOO_FEW)
+    if scores.screening is not None:
+        for reason in _FAULTS:
+            decline(np.array([fault.startswith(reason) for fault in scores.screening.faults], bool), reason)
     decline(np.full(len(best), scores.n_markers == 0), Reason.NO_MARKERS)
     return Calls(named, reasons)
 
@@ -144,15 +154,20 @@ def make_calls(scores: Scores, rules: CallRules) -> Calls:
 def call_table(scores: Scores, calls: Calls, classes: Array) -> pd.DataFrame:
     """The columns of a prediction, but for the sample and the evidence."""
     best, second = scores.top_two
-    scorable = scores.scorable
+    scorable, screening = scores.scorable, scores.screening
+    reasons = [
+        screening.faults[row] if screening and reason in _FAULTS else reason.wording
+        for row, reason in enumerate(calls.reasons)
+    ]
     columns = {
         "predicted": np.where(scorable, classes[best], ""),
         "confidence": np.where(scorable, scores.probabilities.max(axis=1), np.nan),
         "call": calls.named,
-        "reason": np.array([reason.wording for reason in calls.reasons], object),
+        "reason": np.array(reasons, object),
         "runner_up": np.where(scorable, classes[second], ""),
         "distance": np.where(scorable, scores.distance, np.nan),
         "markers_measured": scores.measured.astype(int),
+        "checks": screening.notes if screening else "not checked",
     }
     shown = np.where(scorable[:, None], scores.probabilities, np.nan)
     return pd.DataFrame(columns | {f"p_{name}": shown[:, code] for code, name in enumerate(classes)})

@@ -59,6 +59,11 @@ class PanelModel:
         """The columns of the sample sheet that a prediction needs."""
         return list(dict.fromkeys(name for step in self.steps for name in step.sheet_columns))
 
+    @property
+    def known_features(self) -> Array:
+        """The ids of all that is read from a new sample: the inputs, and the features that it is checked by."""
+        return self.inputs if self.scale is None else pd.unique(np.r_[self.inputs, self.scale.reference_features])
+
     @cached_property
     def marker_columns(self) -> Indices:
         """The markers' positions among the inputs."""

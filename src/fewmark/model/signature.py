@@ -9,17 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewmark.arrays import Array, Floats
+from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.io.read_cohort import read_cohort
-from fewmark.data.scales import Scale
+from fewmark.data.scales import StatedScale, are_probes
 from fewmark.errors import FewmarkError, some
 from fewmark.model.calibration import Calibration
 from fewmark.model.calls import CallRules, Calls, Scores, call_table, evidence, make_calls, possible, prior_weights
+from fewmark.model.checks.scale_rules import ScaleRules
+from fewmark.model.checks.screening import Screening, screen_samples
 from fewmark.model.description import as_html
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.format import file
 from fewmark.model.panel import PanelModel
+from fewmark.model.scale import cohort_values
 from fewmark.model.scoring import score_features
 
 log = logging.getLogger("fewmark")
@@ -95,7 +98,7 @@ class Signature:
         samples: Any = None,
         priors: Mapping[str, float] | str | None = None,
         min_confidence: float | None = None,
-        scale: Scale | None = None,
+        scale: StatedScale | None = None,
         **reading: Any,
     ) -> pd.DataFrame:
         """Classify new samples, or decline to. Features are matched by id.
@@ -110,7 +113,7 @@ class Signature:
             Each class's expected share, such as ``{"tumour": 0.01}``. By default all are equally likely.
         min_confidence : float, optional
             The probability that a call needs. By default, the model's own.
-        scale : {"beta", "log", "linear", "counts"}, optional
+        scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
             The values' scale, if it cannot be judged from them.
         **reading
             Further options of `read_cohort`.
@@ -123,10 +126,10 @@ class Signature:
         """
         weights = prior_weights(priors, self.classes)
         cohort = self._cohort_of(matrix, samples, scale, reading)
-        scores = self.given(cohort).score(self.inputs_of(cohort), weights, self.sheet_of(cohort))
+        scores = self.scores_of(cohort, weights)
         return self.table(scores, cohort.samples.index, min_confidence)
 
-    def _cohort_of(self, matrix: Any, samples: Any, scale: Scale | None, reading: dict[str, Any]) -> Cohort:
+    def _cohort_of(self, matrix: Any, samples: Any, scale: StatedScale | None, reading: dict[str, Any]) -> Cohort:
         if isinstance(matrix, Cohort):
             if samples is not None:
                 raise FewmarkError("A Cohort is already read. Give its sheet to read_cohort.")
@@ -135,7 +138,7 @@ class Signature:
             matrix = pd.DataFrame(np.atleast_2d(matrix)).add_prefix("x")
         elif isinstance(matrix, pd.Series):
             matrix = matrix.to_frame().T
-        hints: dict[str, Any] = {"known_features": self.model.inputs, "sheet_columns": self.model.sheet_columns}
+        hints: dict[str, Any] = {"known_features": self.model.known_features, "sheet_columns": self.model.sheet_columns}
         cohort = read_cohort(matrix, samples, scale=scale, **hints | reading)
         for note in cohort.notes:
             log.info(note)
@@ -170,19 +173,63 @@ class Signature:
             )
         return cohort.sheet(needed)
 
-    def inputs_of(self, cohort: Cohort) -> Floats:
-        """Return samples × the model's inputs on the training scale, with NaN for those that `cohort` lacks."""
-        columns = cohort.features.get_indexer(self.model.inputs)
-        self._check_coverage(cohort, columns >= 0)
-        inputs = np.full((cohort.shape[0], len(columns)), np.nan, np.float32, order="F")
-        inputs[:, columns >= 0] = cohort.view().take(columns[columns >= 0])
-        panel = inputs[:, self.model.marker_columns]
-        if self.model.scale is None or self.model.is_scale_free or not np.isfinite(panel).any():
-            return inputs
-        inputs, note = self.model.scale.convert(inputs, panel, self.model.markers, cohort)
-        if note:
-            log.info(note)
-        return inputs
+    def scores_of(self, cohort: Cohort, prior_weights: Floats | None = None) -> Scores:
+        """Check and score new samples, and log what was converted or could not be checked.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The new samples.
+        prior_weights : ndarray, optional
+            Each class's expected share.
+
+        Returns
+        -------
+        Scores
+        """
+        self._check_coverage(cohort, cohort.features.get_indexer(self.model.inputs) >= 0)
+        screening = self.screen(cohort)
+        for remark in screening.remarks:
+            log.info(remark)
+        for warning in screening.warnings:
+            log.warning(warning)
+        return self.given(cohort).score_screened(screening, prior_weights, self.sheet_of(cohort))
+
+    def screen(self, cohort: Cohort, *, as_read: bool = False) -> Screening:
+        """Hold each sample, alone, against the training profile.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The samples.
+        as_read : bool, default False
+            Whether they were read with the training samples, so that percentages and Ct values are converted already.
+
+        Returns
+        -------
+        Screening
+            The model's inputs on the training scale, with NaN for those not measured, and each sample's faults.
+        """
+        model, training = self.model, self.model.scale
+        if training is None:
+            return Screening.blank(cohort_values(cohort, model.inputs))
+        ids = np.r_[model.inputs, training.reference_features]
+        values, stated = (cohort_values(cohort, ids), None) if as_read else training.take(cohort, ids)
+        inputs, reference = np.hsplit(values, [len(model.inputs)])
+        markers, rules = model.marker_columns, None
+        if not model.is_scale_free:
+            rules = ScaleRules(training.name, training.form, stated, markers, are_probes(model.markers), self._nearest)
+        return screen_samples(inputs, reference, markers, training.sketch, rules, training.may_be_flat)
+
+    def _nearest(self, inputs: Floats) -> tuple[Indices, Floats]:
+        scores = self.score(inputs)
+        return scores.probabilities.argmax(axis=1), scores.distance
+
+    def score_screened(
+        self, screening: Screening, prior_weights: Floats | None = None, sheet: pd.DataFrame | None = None
+    ) -> Scores:
+        """Return `score` of the inputs of a `screening`, with its findings, by which faulty samples get no call."""
+        return replace(self.score(screening.inputs, prior_weights, sheet), screening=screening)
 
     def _check_coverage(self, cohort: Cohort, present: Array) -> None:
         absent = self.model.markers[~present[self.model.marker_columns]]

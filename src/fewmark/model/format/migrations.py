@@ -49,12 +49,18 @@ def _from_format_1(signature: Record) -> Record:
 def _panel(panel: Record) -> Record:
     old = panel.fields
     changed = {
-        "scale": old["scale"] and Record("training-scale", old["scale"].fields),
+        "scale": old["scale"] and _training_scale(old["scale"]),
         "steps": [_transform(step) for step in old["steps"]],
         "classifier": old["classifier"] and _predictor(old["classifier"]),
         "density": old["density"] and Record("density", old["density"].fields | {"draws": 16}),
     }
     return Record("panel", old | changed)
+
+
+def _training_scale(scale: Record) -> Record:
+    """Format 1 held no sketch of the profile, so its models check a sample by its markers alone."""
+    kept = {key: scale.fields[key] for key in ("name", "means", "sds")}
+    return Record("training-scale", kept | {"form": None, "may_be_flat": False, "sketch": None})
 
 
 def _state(step: Record) -> dict:

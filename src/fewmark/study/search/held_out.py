@@ -8,6 +8,7 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.model.calls import Scores
+from fewmark.model.checks.screening import Screening
 from fewmark.model.signature import Signature
 from fewmark.study.design.design import Design
 from fewmark.study.search.split_fit import SplitFit
@@ -34,15 +35,15 @@ class HeldOut:
     vote_margin: Floats | None = None
 
 
-def held_out_inputs(design: Design, fit: SplitFit, model: Signature) -> tuple[Floats, pd.DataFrame]:
-    """What a fold's model reads of the fold's held-out rows: their values, and their sheet."""
-    cohort, rows = design.data.cohort, fit.split.outer.held_out
-    return cohort.view(rows).take(cohort.features.get_indexer(model.model.inputs)), cohort.samples.iloc[rows]
+def held_out_inputs(design: Design, fit: SplitFit, model: Signature) -> tuple[Screening, pd.DataFrame]:
+    """What a fold's model reads of the fold's held-out rows: their values, checked as new ones are, and their sheet."""
+    rows = design.data.cohort.subset(fit.split.outer.held_out)
+    return model.screen(rows, as_read=True), rows.samples
 
 
 def held_out_scores(design: Design, fit: SplitFit, model: Signature) -> Scores:
-    inputs, sheet = held_out_inputs(design, fit, model)
-    return model.score(inputs, sheet=sheet)
+    screening, sheet = held_out_inputs(design, fit, model)
+    return model.score_screened(screening, sheet=sheet)
 
 
 def held_out(design: Design, fits: Sequence[SplitFit], models: Sequence[Signature] | None = None) -> HeldOut:

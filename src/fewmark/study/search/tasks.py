@@ -70,7 +70,7 @@ def fit_model(data: StudyData, pipeline: FittedPipeline, fitter: PanelFitter, si
     return PanelModel(
         markers=ids[markers],
         inputs=ids[inputs],
-        scale=TrainingScale.of(training, training.take(markers)),
+        scale=TrainingScale.of(training, ids, markers, pipeline.split.y, data.cohort.form),
         usual_inputs=int(np.median(np.isfinite(training.take(inputs)).sum(axis=1))),
         steps=steps,
         classifier=classifier,
