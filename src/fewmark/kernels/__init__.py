@@ -12,6 +12,7 @@ Compiled by numba, and what calls them:
     smo                 every support vector machine
     forward_selection   the bags of RGLM
     wrappers, fuzzy     the wrappers' search, and the fuzzy neural network
+    bits                the search for training samples' fingerprints
     network             walks and shared neighbours on a gene network
 
 In plain NumPy, for steps and the study alike:

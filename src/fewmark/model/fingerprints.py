@@ -9,7 +9,7 @@ Classmates share many bits. A sample is therefore recognised only if it agrees w
 chance allows, given how well it agrees with its rivals, the next closest fingerprints, on the same bits.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -18,6 +18,7 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
+from fewmark.kernels.bits import packed, rows_within
 
 _COMPARISONS = 3  # in a bit
 _REACH = 6  # a feature is compared with this many of the next highest median, where the answer is least certain
@@ -26,7 +27,7 @@ _RIVAL = 2  # the third closest: the second may be a repeat of the first, and ev
 _MOST_CHANGED = 0.05  # the share of bits that may differ
 _EVIDENCE = 14.0  # minus the log of the chance that a rival would agree as well: about one in a million
 _CHECKABLE = 0.9  # the share of samples in which a match would show
-_BLOCK_VALUES = 1 << 20
+_TRIED = 500  # samples enough to estimate that share
 
 
 def _wide_columns(cohort: Cohort, panel: Indices) -> Indices:
@@ -53,21 +54,29 @@ def _hash(values: Floats, comparisons: Indices) -> Array:
     return bits
 
 
-def _disagreement(bits: Floats, stored: Floats) -> tuple[Floats, Floats]:
-    """For each sample and fingerprint, the bits that differ and the bits that both have."""
-    shared = np.abs(bits) @ np.abs(stored).T
-    return (shared - bits @ stored.T) / 2, shared
-
-
-def _smoothed(differing: Floats, shared: Floats) -> Floats:
-    """The share of bits that differ, drawn towards a half so that a nearly blank fingerprint is close to nothing."""
-    return (differing + 1) / (shared + 2)
-
-
-def _evidence(changed: Floats, rival: Floats, n_bits: Floats) -> Floats:
+def _evidence(changed: Floats, rival: Floats, n_bits: Array) -> Floats:
     """Minus the log of Chernoff's bound on so few bits changing, if each did so as often as the rival's."""
     changed = np.clip(changed, 1e-9, rival)
     return n_bits * (changed * np.log(changed / rival) + (1 - changed) * np.log((1 - changed) / (1 - rival)))
+
+
+def _rival_radius(changed: Floats, n_bits: Array) -> Floats:
+    """The share of bits in which a rival must differ for a match to count; infinite if a half would not do."""
+    low, high = np.array(changed, float), np.full(len(changed), 0.5)
+    is_possible = _evidence(changed, high, n_bits) >= _EVIDENCE
+    for _ in range(20):
+        middle = (low + high) / 2
+        is_enough = _evidence(changed, middle, n_bits) >= _EVIDENCE
+        low, high = np.where(is_enough, low, middle), np.where(is_enough, middle, high)
+    return np.where(is_possible, high, np.inf)
+
+
+def _stands_out(bits: Array, changed: Floats, stored: Array) -> Array:
+    """Whether a match with this share of changed bits is far better than the rivals' on the same bits."""
+    radii = _rival_radius(changed, np.count_nonzero(bits, axis=1))
+    stands_out = np.isfinite(radii)
+    stands_out[stands_out] = rows_within(packed(bits[stands_out]), packed(stored), radii[stands_out])[0] <= _RIVAL
+    return stands_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,35 +110,52 @@ class Fingerprints:
         return cls(cohort.features[columns].to_numpy(object), comparisons, _hash(values, comparisons))
 
     def recognise(self, cohort: Cohort) -> Array:
-        """Which of the cohort's samples were in training. False also where that cannot be told."""
-        found = np.zeros(cohort.shape[0], bool)
-        for rows, changed, rival, n_bits in self._compare(cohort):
-            found[rows] = (changed <= _MOST_CHANGED) & (_evidence(changed, rival, n_bits) >= _EVIDENCE)
+        """Find the training samples in a cohort by their values.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The samples to look at.
+
+        Returns
+        -------
+        ndarray of bool
+            False also where that cannot be told.
+        """
+        bits, stored = self._comparable_bits(cohort)
+        closest = rows_within(packed(bits), packed(stored), np.full(len(bits), 2 * _MOST_CHANGED))[1]
+        rows = np.flatnonzero(closest >= 0)
+        match = stored[closest[rows]]
+        shared = bits[rows] * np.abs(match)  # the closest may lack just those bits in which classmates differ
+        changed = np.count_nonzero(shared * match < 0, axis=1) / np.maximum(np.count_nonzero(shared, axis=1), 1)
+        found = np.zeros(len(bits), bool)
+        found[rows] = (changed <= _MOST_CHANGED) & _stands_out(shared, changed, stored)
         return found
 
     def can_check(self, cohort: Cohort) -> bool:
-        """Whether the cohort has enough untied values to recognise nine in ten of its samples, were they known."""
-        checkable = sum(
-            np.count_nonzero(_evidence(np.zeros_like(rival), rival, n_bits) >= _EVIDENCE)
-            for _, _, rival, n_bits in self._compare(cohort)
-        )
-        return bool(checkable >= _CHECKABLE * cohort.shape[0])
+        """Tell whether the cohort has enough untied values to recognise nine in ten of its samples, were they known.
 
-    def _compare(self, cohort: Cohort) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
-        """For runs of samples: the share of bits changed in the closest fingerprint and its rival, and of how many."""
+        Parameters
+        ----------
+        cohort : Cohort
+            The samples to look at.
+
+        Returns
+        -------
+        bool
+        """
+        bits, stored = self._comparable_bits(
+            cohort.subset(np.arange(0, cohort.shape[0], 1 + cohort.shape[0] // _TRIED))
+        )
+        shared = bits * np.abs(stored[np.arange(len(bits)) % len(stored)])  # a fingerprint has blanks of its own
+        return bool(_stands_out(shared, np.zeros(len(bits)), stored).mean() >= _CHECKABLE)
+
+    def _comparable_bits(self, cohort: Cohort) -> tuple[Array, Array]:
+        """The cohort's bits and the stored ones, without those that need a feature that the cohort lacks."""
         positions = cohort.features.get_indexer(pd.Index(self.features))
-        usable = (positions[self.comparisons] >= 0).all(axis=(1, 2))
-        if len(self.bits) <= _RIVAL or not usable.any():
-            return
+        # The panel's bits go last, since classmates share most of them and the search leaves a stranger early.
+        usable = np.flatnonzero((positions[self.comparisons] >= 0).all(axis=(1, 2)))[::-1]
+        if len(self.bits) <= _RIVAL or not len(usable):
+            return np.zeros((cohort.shape[0], 1), np.int8), np.zeros((1, 1), np.int8)
         columns, comparisons = np.unique(positions[self.comparisons[usable]], return_inverse=True)
-        hashed = _hash(cohort.view().take(columns), comparisons.reshape(-1, _COMPARISONS, 2))
-        stored = self.bits[:, usable].astype(np.float32)
-        height = max(1, _BLOCK_VALUES // len(stored))
-        for start in range(0, len(hashed), height):
-            bits = hashed[start : start + height].astype(np.float32)
-            closest = stored[_smoothed(*_disagreement(bits, stored)).argmin(axis=1)]
-            bits *= np.abs(closest)  # the closest may lack just those bits in which classmates differ
-            rival = np.partition(_smoothed(*_disagreement(bits, stored)), _RIVAL, axis=1)[:, _RIVAL].astype(float)
-            n_bits = np.count_nonzero(bits, axis=1)
-            changed = np.count_nonzero(bits * closest < 0, axis=1) / np.maximum(n_bits, 1)
-            yield slice(start, start + height), changed, np.minimum(rival, 0.5), n_bits
+        return _hash(cohort.view().take(columns), comparisons.reshape(-1, _COMPARISONS, 2)), self.bits[:, usable]
