@@ -201,10 +201,11 @@ def test_imputer_equals_scikit_learn_and_drops_what_carries_nothing():
     np.testing.assert_allclose(MeanImputer().fit_transform(X), SimpleImputer().fit_transform(X[:, kept]), atol=1e-6)
 
 
-def test_counts_become_log_counts_per_million():
-    counts = np.array([[10, 0, 990], [300, 100, 1600]])
+@pytest.mark.parametrize(("depth", "total"), [(10_000, 1e6), (1, 100)])
+def test_counts_become_log_counts_per_million_or_per_fewer_reads(depth, total):
+    counts = depth * np.array([[10, 0, 990], [300, 100, 1600]])
     logged = make_pipeline(LibrarySize(), LogScale()).fit_transform(counts)
-    np.testing.assert_allclose(logged, np.log2(1 + 1e6 * counts / counts.sum(axis=1, keepdims=True)), rtol=1e-6)
+    np.testing.assert_allclose(logged, np.log2(1 + total * counts / counts.sum(axis=1, keepdims=True)), rtol=1e-6)
 
 
 def test_scales_are_recognised():

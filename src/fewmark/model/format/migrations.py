@@ -72,7 +72,7 @@ def _transform(step: Record) -> Record:
     state = _state(step)
     match step.fields["name"]:
         case "library-size":
-            return Record("per-million", {"columns": state["columns"]})
+            return Record("per-million", {"columns": state["columns"], "total": 1e6})
         case "log":
             return Record("log2", {"width": state["n_features_in"]})
         case "pairs":

@@ -120,7 +120,7 @@ KINDS = {
         "model.fingerprints:Fingerprints", {"features": "features", "comparisons": "comparisons", "bits": "bits"}
     ),
     # Preparation
-    "per-million": Kind("steps.frozen.transforms:PerMillion", {"columns": "columns"}),
+    "per-million": Kind("steps.frozen.transforms:PerMillion", {"columns": "columns", "total": "total"}),
     "log2": Kind("steps.frozen.transforms:Log2", {"width": "width"}),
     "fill-missing": Kind("steps.frozen.transforms:FillMissing", {"values": "values"}),
     "fill-undetected": Kind("steps.frozen.transforms:FillUndetected", {"values": "values"}),

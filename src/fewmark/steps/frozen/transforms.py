@@ -12,12 +12,23 @@ from fewmark.steps.frozen.base import ColumnMap, FrozenTransform
 
 LESS = " < "
 
+MILLION = 1e6
+
+
+def library_sizes(X: View) -> Floats:
+    """Each sample's sum."""
+    totals = np.zeros(X.shape[0])
+    for _, block in X.blocks():
+        totals += np.nansum(block, axis=1, dtype=np.float64)
+    return totals
+
 
 @dataclass(frozen=True, eq=False)
 class PerMillion(FrozenTransform):
-    """Gives `columns` as counts per million of each sample's total over all the inputs."""
+    """Gives `columns` as counts per `total` reads, by each sample's sum over all the inputs."""
 
     columns: Indices
+    total: float = MILLION
 
     @property
     def needs_profile(self) -> bool:
@@ -28,17 +39,15 @@ class PerMillion(FrozenTransform):
         return len(self.columns)
 
     def apply(self, X: View) -> View:
-        totals = np.zeros(X.shape[0])
-        for _, block in X.blocks():
-            totals += np.nansum(block, axis=1, dtype=np.float64)
-        factors = (1e6 / np.where(totals > 0, totals, np.nan)).astype(np.float32)[:, None]
+        totals = library_sizes(X)
+        factors = (self.total / np.where(totals > 0, totals, np.nan)).astype(np.float32)[:, None]
         return X.select(self.columns).map(lambda block, _: np.multiply(block, factors, out=block), "linear")
 
     def sources(self, columns: Indices) -> Indices:
         return self.columns[columns][:, None]
 
     def name_feature(self, *sources: str) -> str:
-        return f"CPM({sources[0]})"
+        return f"CPM({sources[0]})" if self.total == MILLION else f"{sources[0]} per {self.total:.0f} reads"
 
 
 @dataclass(frozen=True, eq=False)
