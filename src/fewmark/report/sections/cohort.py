@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from fewmark.data.findings import feature_account
 from fewmark.report.blocks import Blocks, Chart, Facts, Run, Table
 from fewmark.report.figures import curves, grids
 from fewmark.report.tables import flattened
@@ -20,8 +21,21 @@ def audits(run: Run) -> Blocks:
             f"this number of shuffles can give is {1 / (facts['n'] + 1):.2g}.",
             curves.shuffles(shuffles["balanced_accuracy"], run.fact("held_out.balanced_accuracy.value")),
         )
-    caption = "One patient on both sides of a split would inflate the score."
+    caption = (
+        "Each column of the sheet, and each measure of quality, was tried as a classifier by itself. What scores well "
+        "above chance may be what the markers measure. Cramér's V runs from 0, unrelated to the class, to 1."
+    )
+    is_clear = not run.fact("audits.confounders.confounded")
+    yield run.table("confounders", "What else tells the classes apart", caption, folded=is_clear)
+    caption = (
+        "One patient on both sides of a split would inflate the score. Similarity is the correlation of two samples' "
+        "departures from the cohort's mean. Labels may rightly differ, as for a tumour and its normal tissue."
+    )
     yield run.table("repeats", "Samples that look like one patient's", caption)
+    caption = "No model learned from these samples. Each was still scored when it was held out."
+    yield run.table("spoilt_samples", "Spoilt samples", caption)
+    caption = "These lie far outside the range of the matrix, and were treated as missing in training."
+    yield run.table("wild_values", "Wild values", caption)
 
 
 def _batch(run: Run, batch: dict) -> Blocks:
@@ -60,7 +74,9 @@ def cohort(run: Run) -> Blocks:
     source = f"{data['source']}: {data['n_features']:,} features on a {data['scale']} scale"
     flow = {f"Samples {step['stage']}": f"{step['samples']:,}" for step in data["sample_flow"]}
     classes = "; ".join(f"{name} ({count:,})" for name, count in data["classes"].items())
-    yield Facts({"Matrix": source, **flow, f"Classes in '{data['label']}'": classes})
+    account = feature_account(run.fact("audits.features", {}))
+    features = {"Features": account} if account else {}
+    yield Facts({"Matrix": source, **features, **flow, f"Classes in '{data['label']}'": classes})
     if len(table := run["covariates"]):
         left_out = ", ".join(run.fact("covariates_left_out", ()))
         caption = (

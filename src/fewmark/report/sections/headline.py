@@ -15,14 +15,15 @@ def discovery(run: Run) -> Headline:
     if run.fact("kind") == "compare" and run.fact("comparison"):
         title = _verdict_as_title(run)
         verdict = f"{run.fact('comparison.verdict')} The figures below are those of picking the best."
+    searched = counted(run.fact("audits.features.searched", data["n_features"]), "feature")
     lead = sentences(
-        f"fewmark searched {counted(data['n_features'], 'feature')} in {counted(data['n_training'], 'sample')} of "
+        f"fewmark searched {searched} in {counted(data['n_training'], 'sample')} of "
         f"{classes} ({some(data['classes'], 4)}). The score comes from {run.fact('validation')}, so no sample "
         "helped to choose the markers that judged it.",
         f"The panel begins with {some(run.with_genes(run.fact('panel.markers')[:3]))}." * (size > 3 and not verdict),
         f"The panel is {some(run.with_genes(run.fact('panel.markers')))}." * (0 < size <= 3 and not verdict),
     )
-    sizes, detail = run.fact("panel.fold_sizes"), f"of {counted(data['n_features'], 'feature')}"
+    sizes, detail = run.fact("panel.fold_sizes"), f"of {searched}"
     if not run.fact("settings.test") and set(sizes) != {size}:
         detail += f"; the folds that were scored used {extent(sizes)}"
     markers = Tile("Markers", f"{size:,}", detail)
@@ -91,7 +92,14 @@ def _audits(run: Run) -> Iterator[tuple[str, str]]:
     if repeats := run.fact("audits.repeats"):
         kept = ", kept in one fold." if repeats["kept_in_one_fold"] else "; your own folds were used as given."
         found = f"{counted(repeats['n_pairs'], 'pair')} of samples found{kept}"
-        yield "Repeated patients", found if repeats["n_pairs"] else "None found."
+        named = f"Named by '{repeats['patient_column']}'. " if repeats.get("patient_column") else ""
+        yield "Repeated patients", named + (found if repeats["n_pairs"] else "No repeat was found in the values.")
+    if confounders := run.fact("audits.confounders"):
+        found = f"The classes go with: {some(confounders['confounded'])}."
+        clear = f"None found in {counted(confounders['n_checked'], 'check')} of the sheet and the samples' quality."
+        yield "Confounders", found if confounders["confounded"] else clear
+    if spoilt := run.fact("audits.spoilt.samples"):
+        yield "Spoilt samples", f"Left out of training, but scored: {some(spoilt)}."
     if batch := run.fact("audits.batch"):
         across, state = batch["leave_one_batch_out"], "Confounded" if batch["confounded"] else "Not found confounded"
         unseen = across.get("not_possible") or (
@@ -99,7 +107,7 @@ def _audits(run: Run) -> Iterator[tuple[str, str]]:
         )
         yield "Batch", f"{state} with class (column '{batch['column']}'). {unseen}"
     else:
-        yield "Batch", "Not checked. Name a batch column with --batch."
+        yield "Batch", "Unseen batches were not scored. To score them, name a batch column with --batch."
     if shuffled := run.fact("audits.permutation"):
         count = counted(shuffled["n"], "shuffle")
         yield (
