@@ -49,7 +49,7 @@ def test_the_table_is_limmas(tmp_path, n_classes, missing, even):
     for own, name in {statistic: statistic, "mean": "AveExpr", "p": "P.Value", "fdr": "adj.P.Val"}.items():
         np.testing.assert_allclose(ours[own], theirs[name], rtol=1e-4, atol=1e-5 * (own != "p"))
     if n_classes == 2:
-        np.testing.assert_allclose(ours["difference"], theirs["logFC"].abs(), atol=1e-5)
+        np.testing.assert_allclose(ours["difference"], theirs["logFC"], atol=1e-5)
 
 
 def test_p_values_are_uniform_without_differences():

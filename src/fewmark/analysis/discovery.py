@@ -10,11 +10,14 @@ from fewmark.analysis.audits.run import audit_findings
 from fewmark.analysis.baselines import baseline_findings
 from fewmark.analysis.comparison import candidate_findings, comparison_findings, model_file
 from fewmark.analysis.explainers import explain
+from fewmark.analysis.markers.decoys import decoy_findings
+from fewmark.analysis.markers.differences import difference_findings
 from fewmark.analysis.methods_text import methods_facts, validation_scheme
 from fewmark.analysis.missing_markers import missing_marker_findings
 from fewmark.analysis.panel import panel_findings, ranking_findings
 from fewmark.analysis.published_protocol import published_findings
 from fewmark.analysis.scores import score_findings
+from fewmark.analysis.sizes.ladder import ladder_findings
 from fewmark.analysis.transfer.portable import reference_findings
 from fewmark.analysis.transfer.studies import spread_within_studies, study_findings
 from fewmark.data.findings import Findings
@@ -41,6 +44,9 @@ def discovery(
     )
     parts = [
         panel_findings,
+        ladder_findings,
+        decoy_findings,
+        difference_findings,
         baseline_findings,
         missing_marker_findings,
         candidate_findings,
@@ -94,7 +100,7 @@ def _describe_markers(found: Findings, knowledge: Knowledge) -> None:
     if "markers" in tables:
         described = tables.pop("markers").drop(columns=["gene", "region"], errors="ignore")
         tables["panel"] = tables["panel"].merge(described, on="feature", how="left")
-    for name in ("panel", "stability", "rankings", "batch_markers"):
+    for name in ("panel", "stability", "rankings", "batch_markers", "differences", "class_markers", "pair_markers"):
         if name in tables:
             tables[name] = knowledge.with_genes(tables[name])
 
@@ -108,17 +114,21 @@ def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
     about = {"scheme": validation_scheme(result), "n_training": len(design.training_rows)}
     about["merges"] = design.merges
     about["positive"] = None if design.positive is None else design.classes[design.positive]
-    models = {}
+    scored = {}
     for candidate in result.final.sizes:
-        signature, held = result.final.models[candidate], result.held_out(candidate)
+        held = result.held_out(candidate)
         scores = {name: {"value": value} for name, value in score_all(held.y, held.probabilities).items()}
-        spreads = spread_within_studies(design, signature)
-        models[model_file(candidate)] = replace(
+        validation = {"candidate": candidate.name, "held_out": scores}
+        scored[model_file(candidate)] = replace(result.final.models[candidate], validation=validation)
+    models = {
+        file: replace(
             signature,
             stand_ins={marker: stand_ins[marker] for marker in signature.panel if marker in stand_ins},
             fingerprints=fingerprints,
-            validation=plain(about | {"candidate": candidate.name, "held_out": scores} | spreads),
+            validation=plain(about | signature.validation | spread_within_studies(design, signature)),
         )
+        for file, signature in (scored | found.models).items()
+    }
     chosen = models[model_file(winner)]
     headline = plain({name: found.facts[name] for name in ("held_out", "calls")})
     return {MODEL: replace(chosen, validation=chosen.validation | headline), **models}

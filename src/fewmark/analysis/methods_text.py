@@ -42,12 +42,22 @@ def _size_sentence(rule: SizeRule, largest: int) -> str:
         return f"The panel size was fixed at {largest}."
     if rule.min == "all":
         return "Every feature that a ranker kept was used."
+    if rule.is_steady and rule.choose == "compact":
+        return (
+            f"The panel size, up to {largest:,}, was the geometric mean of the sizes tried, each weighted by how near "
+            "its inner log loss, plus a small cost for each marker, came to the lowest."
+        )
     best = f"the best inner {_METRIC_NAMES.get(rule.metric, rule.metric.replace('_', ' '))}"
     margin = "one standard error" if rule.tolerance == "one-se" else rule.tolerance
     choice = (
         f"the one with {best}" if rule.choose == "best" or not margin else f"the smallest within {margin} of {best}"
     )
     return f"The panel size{f', up to {largest:,},' if rule.max != 'all' else ''} was {choice}."
+
+
+def _scored_sizes(result: StudyResult) -> str:
+    sizes = ", ".join(str(len(fit.model.panel)) for fit in result.outer)
+    return f"The scored folds' own panels had {sizes} markers." * result.is_cross_validated
 
 
 def _recipe_sentences(result: StudyResult, recipe: Recipe) -> list[str]:
@@ -79,8 +89,14 @@ def methods_facts(result: StudyResult, explained: Iterable[NamedStep]) -> dict[s
         f"priors; a sample was declined below a confidence of {signature.min_confidence:g}, when unlike its predicted "
         f"class on the panel, or with under {signature.rules.min_marker_share:.0%} of the markers measured.",
         f"Performance was estimated by {validation_scheme(result)}; every step above saw training rows only.",
+        _scored_sizes(result),
         f"The final model, with {len(signature.panel)} markers, was fitted on all {samples:,} training samples.",
     ]
+    sentences.append(
+        "Each sample's possible classes were those above a class-balanced conformal threshold for 90% coverage, set on "
+        "inner held-out scores. Single features were tested by moderated t or F statistics (Smyth 2004), with "
+        "Benjamini-Hochberg false discovery rates."
+    )
     if explained := list(explained):
         sentences.append(f"It was described by {_listed(map(_phrase, explained))}.")
     entries = [

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pandas as pd
 
-from fewmark.analysis.curve import curve_table
+from fewmark.analysis.sizes.curve import curve_table
 from fewmark.data.findings import Findings
 from fewmark.steps.base import Selector
 from fewmark.study.search.result import StudyResult

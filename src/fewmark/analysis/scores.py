@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewmark.analysis.shortlists import shortlist_findings
 from fewmark.arrays import Array
 from fewmark.data.findings import Findings
 from fewmark.errors import counted, some
@@ -49,7 +50,9 @@ def score_findings(
         warnings.append(
             f"{counted(unscorable, 'sample')} could not be scored for missing values, which counts as wrong."
         )
-    return Findings(facts, tables | {"review": _for_review(held, classes, families)}, warnings)
+    found = Findings(facts, tables | {"review": _for_review(held, classes, families)}, warnings)
+    found.add(shortlist_findings(held, classes))
+    return found
 
 
 def right_calls(table: pd.DataFrame, classes: Array, families: Array | None) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from fewmark.cli.console import say, show_table, warn
 from fewmark.errors import counted, some
+from fewmark.report.wording import extent
 
 _SHOWN_MARKERS, _SHOWN_SETS = 8, 3
 
@@ -35,6 +36,7 @@ def print_summary(results: Any) -> None:
     right = f"; {calls['accuracy_among_calls']['value']:.1%} of the calls are right" if calls["n_calls"] else ""
     families = f" ({calls['n_family_calls']} of {calls['n_calls']} name a family only)" * bool(calls["n_family_calls"])
     _line("Calls", f"{calls['call_rate']['value']:.0%} of samples get one{families}{right}")
+    _print_lists_and_sizes(results)
     if baselines := summary.get("baselines"):
         others = (
             f"{key.replace('_', ' ')} {value['balanced_accuracy']:.3f}"
@@ -56,6 +58,22 @@ def print_summary(results: Any) -> None:
     say(f"\nReport: {results.folder / 'report.html'}", "bold")
     if (model := results.folder / "model.fewmark").exists():
         say(f"Model:  {model}{' (needs whole count profiles)' if panel.get('needs_whole_profile') else ''}")
+
+
+def _print_lists_and_sizes(results: Any) -> None:
+    summary = results.summary
+    if lists := summary.get("possible"):
+        held = f"{lists['coverage']:.0%} of lists hold the true class"
+        _line("Possible classes", f"{held}; {lists['mean_length']:.2f} classes a list")
+    if (sizes := summary["panel"].get("fold_sizes")) and not summary["settings"].get("test"):
+        _line("Scored panels", f"each fold chose its own, of size {extent(sizes)}")
+    if ladder := summary.get("ladder"):
+        steps = (f"{row.markers}: {row.balanced_accuracy:.3f}" for row in results.ladder.itertuples())
+        _line("By size", f"{', '.join(steps)} (models in ladder/)")
+        if len(ladder["sizes"]) > 1:
+            _line("", f"picking the highest would overstate it by about {ladder['optimism']:.3f}")
+    if false := summary.get("false_markers"):
+        _line("False markers", f"{false['estimated_share']:.0%} of the panel, as estimated from decoys")
 
 
 def _markers_with_genes(results: Any) -> list[str]:

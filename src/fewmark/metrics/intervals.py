@@ -156,6 +156,13 @@ def _score_interval(metric: str, probabilities: Floats, design: _Design, cross_v
     return {"value": value, "low": float(min(low, value)), "high": float(max(high, value))}
 
 
+def score_interval(
+    metric: str, y: Indices, probabilities: Floats, *, units: Array | None = None, cross_validated: bool = True
+) -> dict[str, float]:
+    """`value`, `low` and `high` of one `metric`. The other arguments are those of `score_intervals`."""
+    return _score_interval(metric, probabilities, _Design(y, units), cross_validated)
+
+
 def score_intervals(
     y: Indices, probabilities: Floats, *, units: Array | None = None, cross_validated: bool = True
 ) -> dict[str, dict[str, float]]:

@@ -1,5 +1,8 @@
 """`possible`: the shortest list of classes that holds the true one nine times in ten."""
 
+import re
+from collections.abc import Iterable
+
 import numpy as np
 
 from fewmark.arrays import Array, Floats, Indices
@@ -90,3 +93,15 @@ def written_lists(listed: Array, probabilities: Floats, classes: Array) -> list[
     """
     orders = np.argsort(-probabilities, axis=1, kind="stable")
     return [SEPARATOR.join(classes[order[row[order]]]) for order, row in zip(orders, listed, strict=True)]
+
+
+def read_lists(lists: Iterable[str], classes: Array) -> Array:
+    """Return samples × `classes`: whether each class is on each of the written `lists`."""
+    # A name may itself hold the separator, so the longest names are looked for first.
+    names = "|".join(map(re.escape, sorted(classes, key=len, reverse=True)))
+    entry, codes = re.compile(f"({names})(?:{SEPARATOR}|$)"), {name: code for code, name in enumerate(classes)}
+    texts = list(lists)
+    listed = np.zeros((len(texts), len(classes)), bool)
+    for row, text in enumerate(texts):
+        listed[row, [codes[name] for name in entry.findall(text)]] = True
+    return listed

@@ -232,8 +232,6 @@ class Selector(Transform):
 
     #: Whether it keeps every feature that passes a test of relevance, as Boruta does, rather than the best few.
     tests_relevance: ClassVar[bool] = False
-    #: Whether a study may fit it again with decoys among the features, to estimate the share of false markers.
-    takes_decoys: ClassVar[bool] = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Score the features.
@@ -263,6 +261,14 @@ class Selector(Transform):
 
     def class_averages(self) -> Floats | None:
         """Return the `View.class_averages` of the classifier that follows this ranker, if the ranker has any."""
+        return None
+
+    def contest(self, size: int) -> "tuple[Selector, Indices] | None":
+        """Offer to rank again among decoys, from which a study estimates the share of false markers.
+
+        Return an unfitted copy that chooses `size` features from twice as many as before, and the real features that
+        had any chance. The default, None, declines.
+        """
         return None
 
     def details(self) -> dict[str, Array]:

@@ -70,8 +70,8 @@ class ModeratedFit:
         -------
         DataFrame
             A row for each feature. `higher_in` and `lower_in` are the codes of its two extreme classes, `difference`
-            is the gap between them, and `effect` is that gap in standard deviations. Two classes have a moderated `t`,
-            for the second less the first, and more have a moderated `F`. `fdr` is Benjamini and Hochberg's.
+            is the gap between them, and `effect` is that gap in standard deviations. With two classes these and the
+            moderated `t` are the second less the first; more have a moderated `F`. `fdr` is Benjamini and Hochberg's.
         """
         absent = self.counts == 0
         highest = np.where(absent, -np.inf, self.means).argmax(axis=0)
@@ -94,7 +94,9 @@ class ModeratedFit:
             "mean": average,
         }
         if len(means) == 2:
-            columns["t"] = np.sign(means[1] - means[0]) * np.sqrt(f_statistic)
+            sign = np.sign(means[1] - means[0])
+            columns |= {name: sign * columns[name] for name in ("difference", "effect")}
+            columns["t"] = sign * np.sqrt(f_statistic)
         else:
             columns["F"] = f_statistic
         return pd.DataFrame(columns | {"p": p, "fdr": fdr})

@@ -17,6 +17,7 @@ MOST_COLOURED = len(COLOURS)
 UNIT, DIAGONAL = (-0.02, 1.02), [(0, 0), (1, 1)]
 _MOST_DOTTED = 30
 _GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (3, 2))}
+_BAND: dict[str, Any] = {"color": BLUE, "alpha": 0.15}
 _RING: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 8, "fillstyle": "none", "linestyle": "none"}
 
 
@@ -38,11 +39,13 @@ def lines(
     guide: tuple[str, Any] | None = None,
     ring: tuple[Any, ...] | None = None,
     always_key: bool = False,
+    band: np.ndarray | None = None,
 ) -> None:
     """Curves through (x, y) points. Only those `named` get a colour and a place in the key; the rest are grey.
 
     With `counts`, x is a count on a log scale. `guide` is a name and two points for a dashed line; `ring` is a
-    name, x and y. A single curve is named in the key only with `always_key`.
+    name, x and y. A single curve is named in the key only with `always_key`. `band` has rows of x and the
+    two ends of a 95% interval.
     """
     named = list(curves) if named is None else named
     dots = dots and max(map(len, curves.values())) <= _MOST_DOTTED
@@ -51,8 +54,11 @@ def lines(
     entries = list(looks.items()) if len(curves) > 1 or always_key else []
     entries += [(f"{len(grey)} others", {"color": PALE, "linewidth": 0.7})] if grey else []
     entries += [(extra[0], look) for extra, look in ((guide, _GUIDE), (ring, _RING)) if extra and extra[0]]
+    entries += [("95% interval", _BAND | {"linewidth": 6})] if band is not None else []
     axes = canvas.plot(*titles, entries)
     axes.grid(axis="y")
+    if band is not None:
+        axes.fill_between(*band.T, linewidth=0, **_BAND)
     axes.add_collection(LineCollection(grey, colors=PALE, linewidths=0.6))
     if guide:
         axes.plot(*np.transpose(guide[1]), **_GUIDE)

@@ -36,6 +36,7 @@ def calls(run: Run) -> Blocks:
     )
     yield Facts(items)
     if run.fact("panel.size"):
+        yield from _possible(run)
         yield from _figures(run)
     yield run.table(
         "review",
@@ -44,6 +45,21 @@ def calls(run: Run) -> Blocks:
         "the pathology again. The evidence is the markers that most favour the call.",
         limit=None,
     )
+
+
+def _possible(run: Run) -> Blocks:
+    if not (facts := run.fact("possible")):
+        return
+    yield Text(
+        "With or without a call, a sample gets a list of possible classes, which is meant to hold the true one "
+        f"{percent(facts['target'])} of the time, averaged over classes. Here it did so {percent(facts['coverage'])} "
+        f"of the time. A list had {facts['mean_length']:.2f} classes on average, and {percent(facts['one_class'])} had "
+        f"just one. Samples unlike every class ({percent(facts['empty'])}) get an empty list, which counts as a miss."
+    )
+    caption = "Coverage is the share of a class's samples whose list holds it. A hard class may fall below the average."
+    yield run.table("possible_classes", "Possible classes, by true class", caption)
+    caption = "The number of lists that hold both classes, and their share of the lists that hold either."
+    yield run.table("possible_pairs", "Classes that are listed together", caption)
 
 
 def _figures(run: Run) -> Blocks:

@@ -123,6 +123,7 @@ def size(run: Run) -> Blocks:
             "Do not quote a curve's peak: picking it after the fact is optimistic.",
         )
     )
+    yield _ladder(run)
     yield _size_curve(run, "size_curve", "balanced_accuracy", "Where a curve levels off, further markers add little.")
     if metric == "balanced_accuracy":
         yield _size_curve(run, "size_curve_auc", "auc", "AUC judges the probabilities' order, and is usually smoother.")
@@ -131,6 +132,19 @@ def size(run: Run) -> Blocks:
         yield _size_curve(run, f"size_curve_{metric}", metric, f"This measure guides the size. {better} is better.")
     yield from _thinning(run)
     yield run.table("curve", "Scores at each size", without=("ranker", "classifier"), folded=True)
+
+
+def _ladder(run: Run) -> Table:
+    table = run["ladder"]
+    if len(table):
+        table = with_interval(table, "low", "high")
+        table = table.drop(columns="markers") if table["markers"].equals(table["size"]) else table
+    caption = sentences(
+        "Each size has a model file of its own. Pick one by the room on your assay, and its score holds as it stands.",
+        f"Picking the highest score instead overstates it by about {run.fact('ladder.optimism', 0):.3f}."
+        * (len(table) > 1),
+    )
+    return Table("A ladder of sizes", caption, table, "ladder")
 
 
 def _size_curve(run: Run, name: str, metric: str, advice: str) -> Chart:
@@ -143,6 +157,10 @@ def _size_curve(run: Run, name: str, metric: str, advice: str) -> Chart:
     )
     named = list(lines) if len(lines) <= MOST_COLOURED else [own] * (own in lines)
     low, high = run["curve"][metric].agg(["min", "max"])
+    band = None
+    if f"{metric}_low" in run["curve"] and own in lines:
+        band = run["curve"].loc[run["curve"]["arm"] == own, ["size", f"{metric}_low", f"{metric}_high"]].to_numpy(float)
+        low, high = min(low, band[:, 1].min()), max(high, band[:, 2].max())
     # An axis that fits a flat curve would blow its noise up into peaks.
     limits = (
         (max(min(low - 0.05, 0.8), min(low, 0) - 0.01), min(high + 0.1, max(high, 1) + 0.01))
@@ -150,7 +168,9 @@ def _size_curve(run: Run, name: str, metric: str, advice: str) -> Chart:
         else None
     )
     titles = "Markers", heading(metric)
-    figure = curves.lines(lines, titles, named=named, dots=True, counts=True, limits=(None, limits), ring=ring)
+    figure = curves.lines(
+        lines, titles, named=named, dots=True, counts=True, limits=(None, limits), ring=ring, band=band
+    )
     return Chart(
         name,
         f"{heading(metric)} by panel size",

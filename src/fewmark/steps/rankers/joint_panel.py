@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.linalg.blas import sger
+from sklearn.base import clone
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
@@ -41,7 +42,6 @@ class JointPanel(Selector):
     """
 
     method = "forward selection of markers that jointly lower the pairwise Gaussian error between classes"
-    takes_decoys = True
 
     def __init__(self, n_features_to_select: int | str = "auto", n_candidates: int = 4000, noise: float = 0.0) -> None:
         self.n_features_to_select = n_features_to_select
@@ -57,6 +57,10 @@ class JointPanel(Selector):
         """Return the weights that give the denoised class means."""
         return self.averages_
 
+    def contest(self, size: int) -> tuple[Selector, Indices]:
+        """Return a copy that grows `size` markers from twice the candidates, and this fit's candidates."""
+        return clone(self).set_params(n_features_to_select=size, n_candidates=2 * self.n_candidates), self.candidates_
+
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
         counts = np.bincount(y)
         size = self.n_features_to_select
@@ -66,7 +70,7 @@ class JointPanel(Selector):
         candidates = np.union1d(_screen(means, scores, max(self.n_candidates, 2 * size)), X.required)
         values = X.take(candidates) / spread[candidates]
         values -= values.mean(axis=0)
-        self.averages_ = denoising_averages(values, y)
+        self.candidates_, self.averages_ = candidates, denoising_averages(values, y)
         panel = _GrowingPanel(values, y, self.averages_, max(size, len(X.required)))
         for column in np.searchsorted(candidates, X.required):
             panel.add(column)

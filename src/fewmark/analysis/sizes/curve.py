@@ -5,6 +5,7 @@ import pandas as pd
 
 from fewmark.arrays import Floats
 from fewmark.kernels.linear.softmax import balanced_weights
+from fewmark.metrics.intervals import score_interval
 from fewmark.metrics.metrics import score_all
 from fewmark.model.calibration import fit_temperature, temper
 from fewmark.runtime.threads import thread_map
@@ -30,14 +31,21 @@ def _scored_folds(result: StudyResult, fit: SplitFit) -> tuple[Fold, ...]:
 
 
 def _points(result: StudyResult, method: Method) -> list[dict[str, object]]:
-    curve = result.study.curve([fold for fit in result.outer for fold in _scored_folds(result, fit)], method)
+    folds = [fold for fit in result.outer for fold in _scored_folds(result, fit)]
+    curve, units = (
+        result.study.curve(folds, method),
+        result.design.groups[np.concatenate([fold.rows for fold in folds])],
+    )
     names = {"arm": method.name, "ranker": method.ranker.name, "classifier": method.classifier.name}
     sizes, points = curve.distinct_sizes(), []
     for size in sizes:
         probabilities = np.concatenate([_probabilities(result, fit, method, size) for fit in result.outer])
         markers = curve.n_markers(size)
         shown_size = markers.max() if size == sizes[-1] else size  # the curve ends where the features do
-        points.append({"size": shown_size, **names, **score_all(curve.y, probabilities), "markers": markers.mean()})
+        interval = score_interval("balanced_accuracy", curve.y, probabilities, units=units)
+        band = {f"balanced_accuracy_{end}": interval[end] for end in ("low", "high")}
+        scores = score_all(curve.y, probabilities)
+        points.append({"size": shown_size, **names, **scores, "markers": markers.mean(), **band})
     return points
 
 

@@ -1,0 +1,1 @@
+"""What each panel size gives: the curve, and the ladder of models."""
