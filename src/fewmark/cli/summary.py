@@ -3,6 +3,7 @@
 from typing import Any
 
 from fewmark.cli.console import say, show_table, warn
+from fewmark.data.findings import feature_account
 from fewmark.errors import counted, some
 from fewmark.report.wording import extent
 
@@ -99,6 +100,8 @@ def _print_gene_sets(results: Any) -> None:
 
 
 def _print_audits(audits: dict[str, Any]) -> None:
+    if account := feature_account(audits.get("features", {})):
+        _line("Features", account)
     if across := audits.get("batch", {}).get("leave_one_batch_out"):
         _line("On an unseen batch", across.get("not_possible") or _interval(across))
     if test := audits.get("permutation"):

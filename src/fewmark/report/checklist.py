@@ -43,10 +43,11 @@ _TOPICS = {
 def _known(run: Run) -> dict[str, str]:
     data, score, calls = run.fact("data"), run.fact("held_out.balanced_accuracy"), run.fact("calls")
     sizes, markers = data["classes"].values(), counted(run.fact("panel.size"), "marker")
+    searched = counted(run.fact("audits.features.searched", data["n_features"]), "feature")
     known = {
         "Data": f"The matrix {data['source']}; its checksum is in summary.json.",
         "Outcome": f"{counted(len(sizes), 'class', 'classes')}, from the column '{data['label']}'.",
-        "Predictors": f"{markers} (panel.tsv), of {counted(data['n_features'], 'feature')} on a {data['scale']} scale.",
+        "Predictors": f"{markers} (panel.tsv), of {searched} on a {data['scale']} scale.",
         "Sample size": f"{counted(sum(sizes), 'sample')}; classes of {extent(sizes)}.",
         "Missing data": "A sample is predicted from the markers that it has, and declined if too few were measured.",
         "Analytical methods": "See methods.txt.",
