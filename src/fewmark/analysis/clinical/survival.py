@@ -125,7 +125,7 @@ def compare_survival(patients: pd.DataFrame) -> Findings:
     found = Findings({"survival": facts | {"log_rank": _log_rank(patients)}}, tables)
     if len(few := table.index[table["events"] < _FEW_EVENTS]):
         found.warnings.append(
-            f"These predicted classes have under {_FEW_EVENTS} events, so their survival figures are rough: {some(few)}."
+            f"These predicted classes have under {_FEW_EVENTS} events, so their survival is uncertain: {some(few)}."
         )
     return found
 

@@ -1,10 +1,7 @@
 """The operating point, the markers' added value, survival, and what an assay must measure."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fewmark.errors import counted, some
@@ -23,7 +20,7 @@ def operating_point(run: Run) -> Blocks:
         yield Text(
             f"The saved model predicts '{point['positive']}' where that class's probability, under equal priors, is "
             f"above {exact_percent(point['threshold'])}. This threshold was set for a specificity of "
-            f"{exact_percent(point['asked_specificity'])}, and no scored sample helped to set the threshold that judged it. "
+            f"{exact_percent(point['asked_specificity'])}. No scored sample helped to set the one that judged it. "
             "The headline and the scores by class follow it. Comparisons of methods, sizes, baselines and batches "
             "take the likelier class."
         )
@@ -56,9 +53,9 @@ def _decision_curve(curve: pd.DataFrame, prevalence: float) -> Chart:
     return Chart(
         "decision_curve",
         "Is the test worth acting on?",
-        f"Net benefit is the cases found in 100 people at a prevalence of {exact_percent(prevalence)}, less the false alarms, "
-        "which weigh more the higher the risk that one needs before acting. The test is useful at the risks where "
-        "its line is above acting on all and on none.",
+        f"Net benefit is the cases found in 100 people at a prevalence of {exact_percent(prevalence)}, less the false "
+        "alarms, which weigh more the higher the risk that one needs before acting. The test is useful at the risks "
+        "where its line is above acting on all and on none.",
         curves.lines(
             lines,
             ("Risk from which one would act (%)", "Net benefit in 100 people"),
@@ -104,8 +101,8 @@ def survival(run: Run) -> Blocks:
     left_out = f" Left out for want of a follow-up or a prediction: {outcome['n_left_out']:,}."
     yield Text(
         f"{counted(outcome['n'], 'patient')} with {counted(outcome['n_events'], 'event')} are grouped by the class "
-        f"that a model which had not seen them predicted; {log_rank_words(outcome)}.{left_out * bool(outcome['n_left_out'])}"
-        " Nothing is adjusted for age or treatment, so a difference does not show that the class causes it."
+        f"that a model which had not seen them predicted; {log_rank_words(outcome)}. Nothing is adjusted for age or "
+        "treatment, so a difference does not show that the class causes it." + left_out * bool(outcome["n_left_out"])
     )
     table, points = run["survival"], run["survival_curves"]
     largest = table.nlargest(curves.MOST_COLOURED, "n").sort_index()["class"].tolist()
@@ -144,11 +141,12 @@ def assay(run: Run) -> Blocks:
         "and the gap is between the highest and lowest class means, both in log units on the training samples."
     )
     yield run.table("reference_markers", "Reference markers", caption)
-    has_positions = "pos" in sheet and sheet["pos"].notna().any()
+    has_positions = "pos" in sheet and bool(sheet["pos"].notna().any())
     caption = (
         "Each marker is followed by its stand-ins, for where no primer can be designed. The model cannot read a "
         "stand-in in place of its marker: run again with --exclude and --include."
-        + " panel.bed has the positions, on the genome build of your annotation." * has_positions
+        + " panel.bed has the positions, on the genome build of your annotation."
+        * has_positions
     )
     table = run.table("order_sheet", "Order sheet", caption, folded=True)
     yield replace(table, frame=table.frame.dropna(axis=1, how="all"))
