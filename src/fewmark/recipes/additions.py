@@ -9,6 +9,7 @@ from fewmark.steps.base import Selector, StagedClassifier
 from fewmark.steps.prepare.covariates import AddCovariates
 from fewmark.steps.prepare.normalise import LibrarySize
 from fewmark.steps.prepare.reference import ReferenceMarkers
+from fewmark.steps.prepare.undetected import UndetectedFiller
 
 
 def with_reference(recipe: Recipe, markers: str | Sequence[str] | None) -> Recipe:
@@ -33,7 +34,10 @@ def with_reference(recipe: Recipe, markers: str | Sequence[str] | None) -> Recip
             "Leave out --reference."
         )
     others = [entry for entry in recipe.prepare if not isinstance(entry.step, LibrarySize | ReferenceMarkers)]
-    return replace(recipe, prepare=(NamedStep.of("reference", ReferenceMarkers(markers)), *others))
+    # Gaps are judged on the values as they came, so that step stays first.
+    place = int(bool(others) and isinstance(others[0].step, UndetectedFiller))
+    others.insert(place, NamedStep.of("reference", ReferenceMarkers(markers)))
+    return replace(recipe, prepare=tuple(others))
 
 
 def with_covariates(recipe: Recipe, columns: Sequence[str]) -> Recipe:

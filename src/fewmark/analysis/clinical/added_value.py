@@ -46,7 +46,10 @@ def added_value_findings(result: StudyResult) -> Findings:
     design, both = result.design, result.headline
     if not (columns := list(design.settings.covariates)):
         return Findings()
-    methods = [replace(method, recipe=without_covariates(method.recipe)) for method in result.study.methods]
+    methods = [
+        replace(method, recipe=without_covariates(method.recipe), grid=method.grid[method.grid > 0])
+        for method in result.study.methods
+    ]
     blind = replace(result.study, methods=methods, title="Without covariates: ")
     panel = held_out(design, blind.run([fit.split for fit in result.outer]))
     covariates, covariates_predict = _covariates_alone(result, columns)

@@ -30,7 +30,8 @@ def clinical_findings(result: StudyResult) -> Findings:
         Empty if none of these options was given.
     """
     design, held, point = result.design, result.headline, result.final.model.rules.operating_point
-    found = operating_findings(held, design.classes, design.positive, point, design.settings.prevalence)
+    prevalence, crossed = design.settings.prevalence, result.is_cross_validated
+    found = operating_findings(held, design.classes, design.positive, point, prevalence, cross_validated=crossed)
     if shortage := shortage_of_controls(design):
         found.warnings.append(shortage)
     found.add(added_value_findings(result))
@@ -77,7 +78,7 @@ def external_findings(
         )
     if prevalence is None and before.get("prevalence_is_given") and before["positive"] == signature.classes[positive]:
         prevalence = before["prevalence"]
-    found = operating_findings(held, signature.classes, positive, point, prevalence)
+    found = operating_findings(held, signature.classes, positive, point, prevalence, cross_validated=False)
     found.add(survival_findings(held, cohort, survival))
     return found
 

@@ -15,6 +15,8 @@ from fewmark.model.operating_point import OperatingPoint
 from fewmark.study.search.held_out import HeldOut
 
 _USUAL_PREVALENCES = (0.001, 0.01, 0.05, 0.1, 0.2, 0.5)
+#: The saved model has its own markers and threshold, whose rates vary about as much again as the folds' do.
+_CROSS_VALIDATION_VARIANCE = 2
 _CURVE_POINTS = 60
 _HIGHEST_RISK = 0.9
 _HIGHEST_RISK_IN_PREVALENCES = 20  # where a disease is rare, nobody waits for a risk far above that
@@ -52,7 +54,13 @@ def too_few_controls(specificity: float, n_controls: int) -> str:
 
 
 def operating_findings(
-    held: HeldOut, classes: Array, positive: int | None, point: OperatingPoint | None, prevalence: float | None
+    held: HeldOut,
+    classes: Array,
+    positive: int | None,
+    point: OperatingPoint | None,
+    prevalence: float | None,
+    *,
+    cross_validated: bool,
 ) -> Findings:
     """Describe the held-out predictions as a test for the positive class.
 
@@ -68,6 +76,8 @@ def operating_findings(
         The saved model's threshold, if it has one.
     prevalence : float or None
         The user's. Without it, the cohort's own is used.
+    cross_validated : bool
+        False if the saved model itself made the predictions.
 
     Returns
     -------
@@ -79,7 +89,8 @@ def operating_findings(
         return Findings()
     is_case = held.y == positive
     is_right = (held.table["predicted"] == classes[held.y]).to_numpy()
-    sensitivity, specificity = (_rate(is_right[part], held.units[part]) for part in (is_case, ~is_case))
+    inflation = _CROSS_VALIDATION_VARIANCE if cross_validated else 1
+    sensitivity, specificity = (_rate(is_right[part], held.units[part], inflation) for part in (is_case, ~is_case))
     facts: dict[str, Any] = {"positive": classes[positive], "sensitivity": sensitivity, "specificity": specificity}
     found = Findings({"operating_point": facts})
     if point is not None:
@@ -107,11 +118,11 @@ def operating_findings(
     return found
 
 
-def _rate(is_right: Array, units: Array) -> dict[str, Any]:
+def _rate(is_right: Array, units: Array, inflation: float) -> dict[str, Any]:
     """A share with Wilson's interval, in which a patient's samples and a sample's repeats count once."""
     n = len(np.unique(units))
     share = float(is_right.mean()) if n else np.nan
-    low, high = proportion_interval(share * n if n else 0, n)
+    low, high = proportion_interval(share * n / inflation if n else 0, n / inflation)
     return {"value": share, "low": float(low), "high": float(high), "n": n}
 
 
