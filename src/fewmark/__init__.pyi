@@ -54,11 +54,13 @@ from fewmark.steps.pairs.ktsp import KTSPClassifier as KTSPClassifier
 from fewmark.steps.pairs.margin import MarginPairs as MarginPairs
 from fewmark.steps.pairs.rglm import RGLMClassifier as RGLMClassifier
 from fewmark.steps.pairs.screen import PairScreen as PairScreen
+from fewmark.steps.prepare.covariates import AddCovariates as AddCovariates
 from fewmark.steps.prepare.impute_knn import KNNImputer as KNNImputer
 from fewmark.steps.prepare.impute_mean import MeanImputer as MeanImputer
 from fewmark.steps.prepare.impute_robust import RobustImputer as RobustImputer
 from fewmark.steps.prepare.normalise import LibrarySize as LibrarySize
 from fewmark.steps.prepare.normalise import LogScale as LogScale
+from fewmark.steps.prepare.reference import ReferenceMarkers as ReferenceMarkers
 from fewmark.steps.prepare.smote import SMOTE as SMOTE
 from fewmark.steps.prepare.undetected import UndetectedFiller as UndetectedFiller
 from fewmark.steps.rankers.joint_panel import JointPanel as JointPanel

@@ -8,6 +8,8 @@ import numpy as np
 
 from fewmark.analysis.audits.run import audit_findings
 from fewmark.analysis.baselines import baseline_findings
+from fewmark.analysis.clinical.assay import order_sheet
+from fewmark.analysis.clinical.findings import clinical_findings, with_clinical_methods
 from fewmark.analysis.comparison import candidate_findings, comparison_findings, model_file
 from fewmark.analysis.explainers import explain
 from fewmark.analysis.markers.decoys import decoy_findings
@@ -52,6 +54,7 @@ def discovery(
         candidate_findings,
         comparison_findings,
         ranking_findings,
+        clinical_findings,
         study_findings,
         reference_findings,
     ]
@@ -60,6 +63,7 @@ def discovery(
     explained, explainers = explain(result, knowledge)
     found.add(explained)
     _describe_markers(found, knowledge)
+    found.tables["order_sheet"] = order_sheet(result, found.tables.get("substitutes"), knowledge)
     if not result.final.model.can_save:
         found.warnings.append("There is no model file: a step is not registered, or holds more than plain arrays.")
     calibration = result.final.model.calibration.method
@@ -73,6 +77,7 @@ def discovery(
         "validation": validation_scheme(result),
     }
     summary |= found.facts | methods_facts(result, explainers)
+    summary["methods"] = with_clinical_methods(summary["methods"], found.facts)
     return Findings(summary, found.tables, found.warnings, _models(result, found))
 
 
@@ -100,9 +105,19 @@ def _describe_markers(found: Findings, knowledge: Knowledge) -> None:
     if "markers" in tables:
         described = tables.pop("markers").drop(columns=["gene", "region"], errors="ignore")
         tables["panel"] = tables["panel"].merge(described, on="feature", how="left")
-    for name in ("panel", "stability", "rankings", "batch_markers", "differences", "class_markers", "pair_markers"):
+    for name in (
+        "panel",
+        "stability",
+        "rankings",
+        "reference_markers",
+        "batch_markers",
+        "differences",
+        "class_markers",
+        "pair_markers",
+    ):
         if name in tables:
             tables[name] = knowledge.with_genes(tables[name])
+    tables["panel"] = knowledge.with_places(tables["panel"])
 
 
 def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
@@ -130,5 +145,7 @@ def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
         for file, signature in (scored | found.models).items()
     }
     chosen = models[model_file(winner)]
-    headline = plain({name: found.facts[name] for name in ("held_out", "calls")})
+    headline = plain(
+        {name: found.facts[name] for name in ("held_out", "calls", "operating_point") if name in found.facts}
+    )
     return {MODEL: replace(chosen, validation=chosen.validation | headline), **models}

@@ -1,18 +1,18 @@
 """Saved models on an independent cohort."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fewmark.analysis.scores import call_facts, score_findings
+from fewmark.analysis.clinical.findings import external_findings
+from fewmark.analysis.scores import call_facts, headline_scores, score_findings
 from fewmark.arrays import Array, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.findings import Findings
 from fewmark.errors import FewmarkError, some
-from fewmark.metrics.intervals import score_intervals
 from fewmark.model.calls import NO_CALL
 from fewmark.model.signature import Signature
 from fewmark.study.design.filters import class_code, folded
@@ -70,11 +70,17 @@ def _label_key(label: str) -> str:
 
 
 def validation_findings(
-    validation: Validation, signature: Signature, others: Mapping[str, Signature], positive: str | None
+    validation: Validation,
+    signature: Signature,
+    others: Mapping[str, Signature],
+    positive: str | None,
+    prevalence: float | None = None,
+    survival: Sequence[str] = (),
 ) -> Findings:
     table, held = validation.predictions(signature)
     code = class_code(signature.classes, positive or signature.validation.get("positive"))
     found = score_findings(held, signature.classes, signature.families, code, cross_validated=False)
+    found.add(external_findings(held, signature, validation.cohort, code, prevalence, survival))
     threshold = signature.min_confidence if validation.min_confidence is None else validation.min_confidence
     found.facts["calls"] |= {
         "min_confidence": threshold,
@@ -120,7 +126,7 @@ def _side_by_side(validation: Validation, name: str, signature: Signature) -> di
         held = validation.predictions(signature)[1]
     except FewmarkError as error:  # one model's markers may be absent where the others' are not
         return row | {"problem": str(error)}
-    scores = score_intervals(held.y, held.probabilities, units=held.units, cross_validated=False)
+    scores = headline_scores(held, signature.classes, cross_validated=False)
     calls = call_facts(held, signature.classes, signature.families)
     row |= {metric: interval["value"] for metric, interval in scores.items()}
     row |= {end: scores["balanced_accuracy"][end] for end in ("low", "high")}

@@ -44,7 +44,12 @@ def panel_findings(result: StudyResult) -> Findings:
         "scale_free": model.is_scale_free,
     }
     warnings = []
-    if not len(panel):
+    if not len(panel) and model.sheet_columns:
+        warnings.append(
+            "No marker improved on the covariates, so the model predicts from them alone and makes no calls. "
+            "To see the best markers all the same, give --panel-size."
+        )
+    elif not len(panel):
         warnings.append("No marker was found. The model gives every class the same probability.")
     elif (method.recipe.sizes.fixed and len(panel) != size) or len(panel) > method.grid[-1]:
         warnings.append(f"The panel has {len(panel)} markers: the nearest that this recipe gives to {size}.")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.analysis.shortlists import shortlist_findings
-from fewmark.arrays import Array
+from fewmark.arrays import Array, Floats
 from fewmark.data.findings import Findings
 from fewmark.errors import counted, some
 from fewmark.metrics import intervals, metrics
@@ -23,11 +23,12 @@ def score_findings(
     held: HeldOut, classes: Array, families: Array | None, positive: int | None, *, cross_validated: bool
 ) -> Findings:
     y, probabilities = held.y, held.probabilities
-    scores = intervals.score_intervals(y, probabilities, units=held.units, cross_validated=cross_validated)
-    by_class = intervals.class_table(y, probabilities, classes, units=held.units)
+    scores, decided = headline_scores(held, classes, cross_validated=cross_validated), as_decided(held, classes)
+    by_class = intervals.class_table(y, decided, classes, units=held.units)
+    by_class["auc"] = metrics.class_aucs(y, probabilities)
     repeats = held.table["repeat"].nunique() if "repeat" in held.table else 1
     by_class["n"] //= repeats
-    counts = metrics.confusion(y, probabilities.argmax(axis=1), len(classes))
+    counts = metrics.confusion(y, decided.argmax(axis=1), len(classes))
     true, given = np.nonzero(counts)
     shown = [positive] if positive is not None else np.unique(y).tolist()
     tables = {
@@ -53,6 +54,23 @@ def score_findings(
     found = Findings(facts, tables | {"review": _for_review(held, classes, families)}, warnings)
     found.add(shortlist_findings(held, classes))
     return found
+
+
+def as_decided(held: HeldOut, classes: Array) -> Floats:
+    """The probabilities, but with certainty of the predicted class where a threshold chose the less likely one."""
+    predicted = pd.Index(classes).get_indexer(held.table["predicted"])
+    is_overruled = (predicted >= 0) & (predicted != held.probabilities.argmax(axis=1))
+    return np.where(is_overruled[:, None], predicted[:, None] == np.arange(len(classes)), held.probabilities)
+
+
+def headline_scores(held: HeldOut, classes: Array, *, cross_validated: bool) -> dict[str, dict[str, float]]:
+    """Every metric with its interval. Those that count right answers follow the column `predicted`."""
+    options: dict[str, Any] = {"units": held.units, "cross_validated": cross_validated}
+    scores, decided = intervals.score_intervals(held.y, held.probabilities, **options), as_decided(held, classes)
+    if not np.array_equal(decided, held.probabilities):
+        at_threshold = intervals.score_intervals(held.y, decided, **options)
+        scores |= {name: at_threshold[name] for name in metrics.FROM_TALLIES}
+    return scores
 
 
 def right_calls(table: pd.DataFrame, classes: Array, families: Array | None) -> tuple[Array, Array]:

@@ -47,6 +47,11 @@ def discover(
     batch: str | None = None,
     permutations: int = 0,
     published_protocol: bool = False,
+    specificity: float | None = None,
+    prevalence: float | None = None,
+    covariates: str | Sequence[str] | None = None,
+    reference: Ids = None,
+    survival: str | Sequence[str] | None = None,
     annotation: Any = None,
     gene_column: str | None = None,
     gene_sets: Any = None,
@@ -123,6 +128,16 @@ def discover(
         Run the whole procedure again on this many shuffles of the labels.
     published_protocol : bool, default False
         Add the papers' optimistic scores, for contrast.
+    specificity : float, optional
+        For two classes, set the model's threshold for this specificity, such as 0.95.
+    prevalence : float, optional
+        How common the positive class is where the test will be used, for predictive values and a decision curve.
+    covariates : str or list of str, optional
+        Columns of the sheet that join the model, such as ``"age,sex"``. Markers are chosen for what they add.
+    reference : "auto", path or list of str, optional
+        Normalise by these steady markers, or by ten found in training, so that the model needs no whole profile.
+    survival : str or pair of str, optional
+        The columns of time and event, such as ``"os_months,dead"``, to compare the predicted classes' survival.
     annotation : path, optional
         A table of probes and their genes.
     gene_column : str, optional

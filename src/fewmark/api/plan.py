@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewmark.analysis.clinical.checks import check_clinical_options, checked_reference
 from fewmark.analysis.discovery import discovery
 from fewmark.data.cohort import Cohort
 from fewmark.data.findings import Findings
@@ -18,12 +19,14 @@ from fewmark.data.io.matrices.formats.anndata import is_anndata
 from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.io.sheets.labels import label_set, tidy_labels
 from fewmark.errors import FewmarkError, some
+from fewmark.recipes.additions import with_covariates, with_reference
 from fewmark.recipes.recipe import Recipe
 from fewmark.recipes.studies import within_studies
 from fewmark.runtime.keys import text_checksum
 from fewmark.runtime.runner import Runner
 from fewmark.runtime.threads import thread_count
 from fewmark.steps.explain.base import Knowledge
+from fewmark.study.design.clinical_options import read_clinical_options
 from fewmark.study.design.design import Design, lay_out
 from fewmark.study.design.filters import named_columns
 from fewmark.study.design.settings import Settings
@@ -106,7 +109,7 @@ def make_plan(
     kind: str, matrix: Any, samples: Any, label: str | None, recipes: Sequence[Any], options: dict[str, Any]
 ) -> Plan:
     """Small files and settings are checked before the matrix is read."""
-    options = dict(options)
+    options = options | read_clinical_options(options)
     for name in ("include", "exclude"):
         options[name] = None if options.get(name) is None else read_ids(options[name])
     if both := set(options["include"] or ()) & set(options["exclude"] or ()):
@@ -114,10 +117,11 @@ def make_plan(
     settings = Settings(**{name: options[name] for name in _SETTINGS if name in options})
     loaded = [Recipe.load(recipe).with_sizes(settings.panel_size, settings.max_panel_size) for recipe in recipes]
     loaded = [within_studies(recipe, settings.study) for recipe in loaded]
+    loaded = [with_covariates(with_reference(recipe, settings.reference), settings.covariates) for recipe in loaded]
     knowledge, notes = _read_knowledge(*map(options.get, ("annotation", "gene_column", "gene_sets", "targets")))
     reading = {name: options[name] for name in READING_OPTIONS if name in options}
     step_columns = [name for recipe in loaded for name in recipe.sheet_columns]
-    columns = [settings.group, settings.batch, settings.family, settings.fold_column, *step_columns]
+    columns = [settings.group, settings.batch, settings.family, settings.fold_column, *step_columns, *settings.survival]
     hints = {
         "annotation": knowledge.annotation,
         "sheet_columns": columns + named_columns(settings.where, settings.test),
@@ -126,14 +130,17 @@ def make_plan(
     if knowledge.annotation is None and (in_ids := annotation_in_ids(cohort.features)):
         knowledge, notes = replace(knowledge, annotation=in_ids), [*notes, *in_ids.notes]
     _say([*notes, *cohort.notes])
-    if cohort.scale == "counts" and options.get("features") is not None and cohort.shape[1] < _FEWEST_FOR_TOTALS:
+    needs_totals = cohort.scale == "counts" and settings.reference is None
+    if needs_totals and options.get("features") is not None and cohort.shape[1] < _FEWEST_FOR_TOTALS:
         raise FewmarkError(
             f"--features leaves {cohort.shape[1]} features of {cohort.source}, too few to give a library size. To test "
             "a panel on counts, use --include with --panel-size; for values that need no total, --scale linear."
         )
     design = lay_out(cohort, settings, step_columns)
+    reference = checked_reference(design)  # as the matrix spells the ids
+    loaded = [with_reference(recipe, reference) for recipe in loaded]
     methods = methods_of(loaded, design.data)
-    later = [*design.cohort.notes[len(cohort.notes) :], *_design_notes(design)]
+    later = [*design.cohort.notes[len(cohort.notes) :], *_design_notes(design), *check_clinical_options(design)]
     _say([*later, *forecast(design, methods, thread_count(options.get("jobs") or -1))])
     about = {
         "kind": kind,

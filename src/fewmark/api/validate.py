@@ -1,11 +1,13 @@
 """A saved model on an independent cohort."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fewmark.analysis.clinical.findings import with_clinical_methods
 from fewmark.analysis.external import Validation, validation_findings
 from fewmark.api.out_folder import check_out
 from fewmark.api.plan import cohort_of
@@ -17,6 +19,7 @@ from fewmark.data.findings import Findings
 from fewmark.data.scales import StatedScale
 from fewmark.model.signature import Signature
 from fewmark.runtime.keys import text_checksum
+from fewmark.study.design.clinical_options import check_share, survival_columns
 from fewmark.study.design.filters import named_columns
 from fewmark.study.design.filters import where as select
 from fewmark.study.design.merges import merged
@@ -38,6 +41,8 @@ def validate(
     group: str | None = None,
     positive: str | None = None,
     min_confidence: float | None = None,
+    prevalence: float | None = None,
+    survival: str | Sequence[str] | None = None,
     scale: StatedScale | None = None,
     **reading: Any,
 ) -> Results:
@@ -47,16 +52,19 @@ def validate(
     has all the models side by side. `reading` takes further options of `read_cohort`.
     """
     check_out(out)
+    check_share("--prevalence", prevalence, "0.01")
+    outcome = survival_columns(survival)
     signature, others = _models(model)
     known = {name for one in (signature, *others.values()) for name in one.model.known_features}
     hints = {"known_features": known, "sheet_columns": [group, *named_columns(where), *signature.model.sheet_columns]}
+    hints["sheet_columns"] = [*hints["sheet_columns"], *outcome]
     read = cohort_of(matrix, samples, label, hints, scale=scale, **reading)
     cohort = merged(select(read, where), signature.validation.get("merges", {}))
     cohort = cohort.subset(note=patients_of(cohort, group).note)
     for note in cohort.notes:
         log.info(note)
     validation = Validation.of(signature, cohort, group, min_confidence)
-    found = validation_findings(validation, signature, others, positive)
+    found = validation_findings(validation, signature, others, positive, prevalence, outcome)
     scored = found.tables["held_out"]
     flow = {"in the matrix, with a label": read.shape[0], "meeting --where": cohort.shape[0], "scored": len(scored)}
     summary = {
@@ -79,6 +87,7 @@ def validate(
         "methods": f"A frozen model of {len(signature.panel)} markers was applied with fewmark {__version__} to "
         f"{len(scored):,} labelled samples, without refitting or recalibration.",
     } | found.facts
+    summary["methods"] = with_clinical_methods(summary["methods"], found.facts)
     identity = saved.plain(summary), [table.to_csv() for table in found.tables.values()]
     return run(lambda _: Findings(summary, found.tables, found.warnings), identity, out, jobs=1)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from fewmark.cli import options as shared
-from fewmark.cli.options import BIOLOGY, READING, SAMPLES
+from fewmark.cli.options import BIOLOGY, CLINICAL, READING, SAMPLES
 from fewmark.cli.summary import print_summary
 
 PANEL, VALIDATION = "Panel", "Validation"
@@ -52,6 +52,15 @@ def _command(name: str, description: str) -> Callable[..., None]:
         published_protocol: Annotated[
             bool, _option(None, "Add the papers' optimistic scores.", VALIDATION, "--published-protocol")
         ] = False,
+        specificity: Annotated[float | None, _option("P", "Set the threshold for this specificity.", CLINICAL)] = None,
+        prevalence: shared.Prevalence = None,
+        covariates: Annotated[
+            list[str] | None, _option("A,B", "Columns of the sheet that join the model.", CLINICAL)
+        ] = None,
+        reference: Annotated[
+            str | None, _option("auto|IDS", "Normalise by steady markers, for a targeted assay.", CLINICAL)
+        ] = None,
+        survival: shared.Survival = None,
         annotation: shared.AnnotationFile = None,
         gene_column: shared.GeneColumn = None,
         gene_sets: shared.GeneSetFiles = None,
@@ -82,6 +91,7 @@ def _command(name: str, description: str) -> Callable[..., None]:
         for key, lists in {"include": include, "exclude": exclude}.items():
             arguments[key] = [one for ids in lists for one in read_ids(ids)] if lists else None
 
+        arguments["covariates"] = ",".join(covariates) if covariates else None
         if name == "discover" and len(recipe or ()) < 2:
             arguments["recipe"] = recipe[0] if recipe else "default"
         elif recipe is None:

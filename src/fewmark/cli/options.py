@@ -91,3 +91,13 @@ KeepLabels = Annotated[
 GeneColumn = Annotated[
     str | None, Option(metavar="COLUMN", help="The annotation's column of gene symbols.", rich_help_panel=BIOLOGY)
 ]
+
+CLINICAL = "Clinical use"
+Prevalence = Annotated[
+    float | None,
+    Option(metavar="P", help="How common the positive class is, for predictive values.", rich_help_panel=CLINICAL),
+]
+Survival = Annotated[
+    str | None,
+    Option(metavar="TIME,EVENT", help="Compare the predicted classes' survival.", rich_help_panel=CLINICAL),
+]

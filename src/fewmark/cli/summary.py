@@ -38,6 +38,7 @@ def print_summary(results: Any) -> None:
     families = f" ({calls['n_family_calls']} of {calls['n_calls']} name a family only)" * bool(calls["n_family_calls"])
     _line("Calls", f"{calls['call_rate']['value']:.0%} of samples get one{families}{right}")
     _print_lists_and_sizes(results)
+    _print_clinical(results)
     if baselines := summary.get("baselines"):
         others = (
             f"{key.replace('_', ' ')} {value['balanced_accuracy']:.3f}"
@@ -84,6 +85,14 @@ def _markers_with_genes(results: Any) -> list[str]:
         marker if genes.get(marker, "") in ("", marker) else f"{marker} ({genes[marker]})"
         for marker in results.summary["panel"]["markers"]
     ]
+
+
+def _print_clinical(results: Any) -> None:
+    from fewmark.report.blocks import Run
+    from fewmark.report.clinical_lines import clinical_lines
+
+    for title, text in clinical_lines(Run(results)):
+        _line(title, text)
 
 
 def _print_gene_sets(results: Any) -> None:

@@ -20,6 +20,8 @@ def validate(
     group: shared.Group = None,
     positive: shared.Positive = None,
     min_confidence: MinConfidence = None,
+    prevalence: shared.Prevalence = None,
+    survival: shared.Survival = None,
     scale: shared.StatedScale = None,
     id_column: shared.IdColumn = None,
     samples_in_rows: shared.SamplesInRows = None,

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fewmark.data.bed import BED, write_bed
 from fewmark.errors import FewmarkError
 
 SUMMARY = "summary.json"
@@ -114,6 +115,8 @@ def write_results(
     """Write results to a folder that exists. `models` maps a file's name to something with `save(path)`."""
     for name, table in tables.items():
         write_table(table, folder / f"{name}.tsv")
+    if "order_sheet" in tables:
+        write_bed(tables["order_sheet"], folder / BED)
     for name, model in models.items():
         (folder / name).parent.mkdir(exist_ok=True)
         model.save(folder / name)

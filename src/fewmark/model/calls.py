@@ -11,6 +11,7 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.model.checks.screening import CONSTANT, OTHER_SCALE, SCRAMBLED, Screening
+from fewmark.model.operating_point import OperatingPoint
 from fewmark.model.panel import PanelModel
 from fewmark.model.shortlists import listed_classes, written_lists
 from fewmark.steps.frozen.predictors import LinearPredictor
@@ -60,6 +61,7 @@ class CallRules:
     min_confidence : the probability that a call needs.
     min_marker_share : the share of the markers that must be measured.
     min_profile_share : for a model that needs a library size, the share of the usual inputs that must be measured.
+    operating_point : for two classes, the threshold that decides the prediction in place of the likelier class.
     """
 
     classes: Array
@@ -67,6 +69,7 @@ class CallRules:
     min_confidence: float = MIN_CONFIDENCE
     min_marker_share: float = 0.5
     min_profile_share: float = 0.8
+    operating_point: OperatingPoint | None = None
 
     def __post_init__(self) -> None:
         check_confidence(self.min_confidence)
@@ -92,6 +95,7 @@ class Scores:
     measured : how many of the `n_markers` each sample has.
     screening : what the checks of the samples' values found, if they were made.
     prior_weights : the classes' shares that the probabilities assume, if not equal ones.
+    operating_point : the model's threshold, if it has one.
     """
 
     probabilities: Floats
@@ -101,6 +105,7 @@ class Scores:
     measured: Array
     n_markers: int
     prior_weights: Floats | None = None
+    operating_point: OperatingPoint | None = None
     screening: Screening | None = None
 
     @property
@@ -114,8 +119,20 @@ class Scores:
         return np.where(self.scorable[:, None], self.probabilities, wrong)
 
     @property
+    def predicted(self) -> Indices:
+        """Each sample's likeliest class, or the class on its side of the model's threshold."""
+        if self.operating_point is None:
+            return self.probabilities.argmax(axis=1)
+        return self.operating_point.decide(self.probabilities, self.prior_weights)
+
+    @property
+    def confidence(self) -> Floats:
+        """The probability of the predicted class. Under a threshold it can be below one half."""
+        return self.probabilities[np.arange(len(self.probabilities)), self.predicted]
+
+    @property
     def top_two(self) -> tuple[Indices, Indices]:
-        best = self.probabilities.argmax(axis=1)
+        best = self.predicted
         others = np.where(np.arange(self.probabilities.shape[1]) == best[:, None], -1, self.probabilities)
         return best, others.argmax(axis=1)
 
@@ -126,15 +143,15 @@ def check_confidence(min_confidence: float) -> None:
 
 
 def make_calls(scores: Scores, rules: CallRules) -> Calls:
-    """Call each sample's likeliest class, or else its family, unless there is a reason not to."""
-    best = scores.probabilities.argmax(axis=1)
+    """Call each sample's predicted class, or else its family, unless there is a reason not to."""
+    best = scores.predicted
     named = rules.classes[best].astype(object)
     reasons = np.array([Reason.NONE] * len(best), object)
 
     def decline(samples: Array, reason: Reason) -> None:
         named[samples], reasons[samples] = NO_CALL, np.array([reason], object)
 
-    unsure = scores.probabilities.max(axis=1) < rules.min_confidence
+    unsure = scores.confidence < rules.min_confidence
     decline(unsure, Reason.LOW_CONFIDENCE)
     if rules.families is not None:
         same_family = rules.families[best][:, None] == rules.families
@@ -161,7 +178,7 @@ def call_table(scores: Scores, calls: Calls, classes: Array) -> pd.DataFrame:
     ]
     columns = {
         "predicted": np.where(scorable, classes[best], ""),
-        "confidence": np.where(scorable, scores.probabilities.max(axis=1), np.nan),
+        "confidence": np.where(scorable, scores.confidence, np.nan),
         "call": calls.named,
         "reason": np.array(reasons, object),
         "runner_up": np.where(scorable, classes[second], ""),
@@ -185,6 +202,7 @@ def possible(scores: Scores, calls: Calls, classes: Array, threshold: float | No
         balanced /= balanced.sum(axis=1, keepdims=True)
     listed = listed_classes(balanced, threshold, 1 - scores.measured / max(scores.n_markers, 1))
     listed[np.arange(len(listed)), scores.probabilities.argmax(axis=1)] = True
+    listed[np.arange(len(listed)), scores.predicted] = True
     has_list = np.array([reason in _WITH_A_LIST for reason in calls.reasons], bool)
     listed[~has_list | ~scores.scorable | (scores.distance > 1)] = False
     return written_lists(listed, scores.probabilities, classes)

@@ -1,7 +1,7 @@
 """A Gaussian sketch of the classes on a panel: how unusual a sample is, and what a missing marker may have been."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,8 @@ class PanelDensity:
     means : classes × features, standardised.
     correlation : within classes, among the leading features. Any others count as independent.
     n_draws : how many times a sample's missing features are drawn; an even number.
+    covariates : the positions of the features from the sample sheet. They do not count toward a distance, or every
+        patient of a rare category would be unlike the classes.
     """
 
     centre: Floats
@@ -31,6 +33,7 @@ class PanelDensity:
     means: Floats
     correlation: Floats
     n_draws: int
+    covariates: Indices = field(default_factory=lambda: np.empty(0, np.intp))
 
     def __post_init__(self) -> None:
         if not 2 <= self.n_draws <= _MOST_DRAWS:
@@ -56,6 +59,8 @@ class PanelDensity:
 
     def distances(self, X: Floats, classes: Indices) -> Floats:
         """Each sample's squared Mahalanobis distance from the given class, per feature measured."""
+        if len(self.covariates):
+            X = np.where(np.isin(np.arange(X.shape[1]), self.covariates), np.nan, X)
         leading = self._leading
         gaps = (X[:, leading] - self.centre[leading]) / self.spread[leading] - self.means[classes, leading]
         missing = np.isnan(gaps)

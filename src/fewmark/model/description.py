@@ -19,6 +19,11 @@ def as_html(signature: "Signature") -> str:
         "Markers, best first": some(signature.panel, _MOST_NAMES),
         "A call needs": f"a confidence of {signature.min_confidence:g}",
     }
+    if point := signature.rules.operating_point:
+        positive = signature.classes[point.positive]
+        rows["Threshold"] = f"{positive} above {point.threshold:.4g}, for a specificity of {point.specificity:g}"
+    further = {"Covariates": signature.model.sheet_columns, "Reference markers": signature.model.reference_markers}
+    rows |= {title: some(names, _MOST_NAMES) for title, names in further.items() if len(names)}
     if "candidate" in about and "n_training" in about:
         rows["Training"] = f"{about['candidate']}, on {counted(about['n_training'], 'sample')}"
     if score := about.get("held_out", {}).get("balanced_accuracy"):

@@ -12,6 +12,7 @@ from fewmark.data.view import View
 from fewmark.model.density import PanelDensity
 from fewmark.model.scale import TrainingScale
 from fewmark.steps.frozen.base import FrozenTransform, prepare, trace_names
+from fewmark.steps.frozen.reference import RelativeToReference
 from fewmark.steps.frozen.transforms import FillUndetected
 
 
@@ -63,6 +64,14 @@ class PanelModel:
     def known_features(self) -> Array:
         """The ids of all that is read from a new sample: the inputs, and the features that it is checked by."""
         return self.inputs if self.scale is None else pd.unique(np.r_[self.inputs, self.scale.reference_features])
+
+    @property
+    def reference_markers(self) -> Array:
+        """The ids of the steady markers by which it normalises each sample, if any."""
+        for position, step in enumerate(self.steps):
+            if isinstance(step, RelativeToReference):
+                return trace_names(self.steps[:position], self.inputs, step.references, with_scales=False)
+        return self.inputs[:0]
 
     @cached_property
     def marker_columns(self) -> Indices:

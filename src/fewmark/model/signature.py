@@ -171,7 +171,10 @@ class Signature:
                 f"The model needs each sample's {some(needed)}, which {cohort.source} does not hold. "
                 "Give a sample sheet with --samples."
             )
-        return cohort.sheet(needed)
+        sheet = cohort.sheet(needed)
+        for step in self.model.steps:
+            step.check_sheet(sheet)
+        return sheet
 
     def scores_of(self, cohort: Cohort, prior_weights: Floats | None = None) -> Scores:
         """Check and score new samples, and log what was converted or could not be checked.
@@ -242,7 +245,13 @@ class Signature:
             raise FewmarkError(
                 f"The model divides counts by each sample's library size, so it needs whole profiles, but "
                 f"{cohort.source} has only {present.sum():,} of the {len(present):,} training features. Give the "
-                "whole count matrix. For a panel-only assay, train on normalised values or use a pair recipe."
+                "whole count matrix. For a panel-only assay, train with --reference auto, or use a pair recipe."
+            )
+        references = self.model.reference_markers
+        if 2 * len(lacking := references[~np.isin(references, self.model.inputs[present])]) > len(references):
+            raise FewmarkError(
+                f"The model normalises each sample by its reference markers, but {cohort.source} lacks {len(lacking)} "
+                f"of the {len(references)}: {some(lacking, 10)}. Measure them with the panel."
             )
         if len(absent):
             stand_ins = [f"{self.stand_ins[name][0][0]} for {name}" for name in absent if self.stand_ins.get(name)]
@@ -258,14 +267,18 @@ class Signature:
         features = model.features(inputs, sheet)
         if model.density is None:
             equal = np.full((len(inputs), model.n_classes), 1 / model.n_classes)
-            return Scores(equal, equal, features, np.zeros(len(inputs)), np.zeros(len(inputs)), 0)
+            scores = Scores(equal, equal, features, np.zeros(len(inputs)), np.zeros(len(inputs)), 0)
+            return replace(scores, operating_point=self.rules.operating_point)
         found = score_features(model.classifier, model.density, features, self.calibration, prior_weights)
         distances = found.distances / self.calibration.limits[found.probabilities.argmax(axis=1)]
         measured = model.is_measured(inputs)[:, model.marker_columns].sum(axis=1)
-        measured[~np.isfinite(features).any(axis=1)] = 0
+        measured[~np.isfinite(np.delete(features, model.density.covariates, axis=1)).any(axis=1)] = 0
         if model.needs_profile:  # part of a profile gives the wrong library size
             measured[np.isfinite(inputs).sum(axis=1) < self.rules.min_profile_share * model.usual_inputs] = 0
-        return Scores(found.probabilities, found.raw, features, distances, measured, len(model.markers), prior_weights)
+        scores = Scores(
+            found.probabilities, found.raw, features, distances, measured, len(model.markers), prior_weights
+        )
+        return replace(scores, operating_point=self.rules.operating_point)
 
     @property
     def can_save(self) -> bool:

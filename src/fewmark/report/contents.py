@@ -6,6 +6,7 @@ from fewmark.report.blocks import Block, Chart, Facts, Headline, Run, Section, T
 from fewmark.report.sections import (
     biology,
     calls,
+    clinical,
     cohort,
     comparison,
     features,
@@ -26,12 +27,16 @@ _CLOSING: dict[str, Section] = {
 _DISCOVERY: dict[str, Section] = {
     "Performance": performance.scores,
     "Studies": transfer.studies,
+    "Operating point": clinical.operating_point,
+    "Added value": clinical.added_value,
+    "Survival": clinical.survival,
     "Panel size": performance.size,
     "Calls and calibration": calls.calls,
     "Markers": panel.markers,
     "Reference features": transfer.references,
     "False markers": features.false_markers,
     "Differences between classes": features.differences,
+    "Assay": clinical.assay,
     "Samples on the panel": panel.pictures,
     "Candidate models": comparison.methods,
     "Overlap of the rankers": comparison.overlap,
@@ -49,6 +54,8 @@ _COMPARISON = {"Comparison": comparison.methods} | {
 }
 _VALIDATION: dict[str, Section] = {
     "Performance": performance.scores,
+    "Operating point": clinical.operating_point,
+    "Survival": clinical.survival,
     "Cohorts": transfer.cohorts,
     "Shift of the markers": transfer.shifts,
     "Calls and calibration": calls.calls,

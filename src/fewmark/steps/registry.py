@@ -16,6 +16,8 @@ BUILT_IN = {
     "impute-robust": "prepare.impute_robust:RobustImputer",
     "undetected": "prepare.undetected:UndetectedFiller",
     "impute-knn": "prepare.impute_knn:KNNImputer",
+    "reference": "prepare.reference:ReferenceMarkers",
+    "add-covariates": "prepare.covariates:AddCovariates",
     "smote": "prepare.smote:SMOTE",
     "centre-samples": "transfer.ranks:SampleCentring",
     "reference-ranks": "transfer.ranks:ReferenceRanks",

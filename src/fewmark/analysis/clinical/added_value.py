@@ -93,7 +93,9 @@ def added_value_findings(result: StudyResult) -> Findings:
 
 def _row(name: str, scores: dict[str, dict[str, float]]) -> dict[str, Any]:
     ends = {"value": "", "low": "_low", "high": "_high"}
-    return {"model": name} | {metric + suffix: scores[metric][end] for metric in _METRICS for end, suffix in ends.items()}
+    return {"model": name} | {
+        metric + suffix: scores[metric][end] for metric in _METRICS for end, suffix in ends.items()
+    }
 
 
 def _rates_at_threshold(result: StudyResult, predicted: Array) -> dict[str, float]:

@@ -71,7 +71,9 @@ def external_findings(
     """
     point, before = signature.rules.operating_point, signature.validation.get("operating_point", {})
     if prevalence is not None and positive is None:
-        raise FewmarkError(f"--prevalence is for two classes, but the model has {len(signature.classes)}. Leave it out.")
+        raise FewmarkError(
+            f"--prevalence is for two classes, but the model has {len(signature.classes)}. Leave it out."
+        )
     if point is not None and positive != point.positive:
         raise FewmarkError(
             f"The model's threshold was set to detect '{signature.classes[point.positive]}'. Leave out --positive."

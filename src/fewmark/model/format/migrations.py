@@ -34,6 +34,7 @@ def _from_format_1(signature: Record) -> Record:
         "min_confidence": old["min_confidence"],
         "min_marker_share": 0.5,
         "min_profile_share": 0.8,
+        "operating_point": None,
     }
     new = {
         "model": _panel(old["model"]),
@@ -52,7 +53,7 @@ def _panel(panel: Record) -> Record:
         "scale": old["scale"] and _training_scale(old["scale"]),
         "steps": [_transform(step) for step in old["steps"]],
         "classifier": old["classifier"] and _predictor(old["classifier"]),
-        "density": old["density"] and Record("density", old["density"].fields | {"draws": 16}),
+        "density": old["density"] and Record("density", old["density"].fields | {"draws": 16, "covariates": []}),
     }
     return Record("panel", old | changed)
 

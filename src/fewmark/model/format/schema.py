@@ -72,7 +72,12 @@ KINDS = {
             "min_confidence": "min_confidence",
             "min_marker_share": "min_marker_share",
             "min_profile_share": "min_profile_share",
+            "operating_point": "operating_point",
         },
+    ),
+    "operating-point": Kind(
+        "model.operating_point:OperatingPoint",
+        {"positive": "positive", "specificity": "specificity", "threshold": "threshold"},
     ),
     "calibration": Kind(
         "model.calibration:Calibration",
@@ -87,7 +92,14 @@ KINDS = {
     ),
     "density": Kind(
         "model.density:PanelDensity",
-        {"centre": "centre", "spread": "spread", "means": "means", "correlation": "correlation", "draws": "n_draws"},
+        {
+            "centre": "centre",
+            "spread": "spread",
+            "means": "means",
+            "correlation": "correlation",
+            "draws": "n_draws",
+            "covariates": "covariates",
+        },
     ),
     "training-scale": Kind(
         "model.scale:TrainingScale",
@@ -125,6 +137,17 @@ KINDS = {
     "fill-missing": Kind("steps.frozen.transforms:FillMissing", {"values": "values"}),
     "fill-undetected": Kind("steps.frozen.transforms:FillUndetected", {"values": "values"}),
     "comparisons": Kind("steps.frozen.transforms:Comparisons", {"pairs": "pairs"}),
+    "relative-to-reference": Kind(
+        "steps.frozen.reference:RelativeToReference",
+        {"columns": "columns", "references": "references", "levels": "levels", "are_logs": "are_logs"},
+    ),
+    "with-covariates": Kind(
+        "steps.frozen.covariates:WithCovariates", {"covariates": "covariates", "width": "width", "outputs": "outputs"}
+    ),
+    "covariate": Kind(
+        "steps.frozen.covariates:Covariate",
+        {"column": "column", "levels": "levels", "is_logged": "is_logged", "low": "low", "high": "high"},
+    ),
     "narrowed": Kind(
         "steps.frozen.transforms:Narrowed", {"step": "step", "width": "width", "inputs": "inputs", "outputs": "outputs"}
     ),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fewmark.errors import counted, some
 from fewmark.report.blocks import Headline, Run, Tile
+from fewmark.report.clinical_lines import clinical_lines
 from fewmark.report.wording import decimal, extent, percent, percent_interval, sentences
 
 
@@ -69,6 +70,7 @@ def _checks(run: Run) -> Iterator[tuple[str, str]]:
     if positive := run.fact("positive"):
         found = f"Sensitivity {percent(positive['sensitivity'])}, specificity {percent(positive['specificity'])}"
         yield "Positive class", f"{positive['class']}. {found}, AUC {decimal(positive['auc'], 3)}."
+    yield from clinical_lines(run)
     if baselines := run.fact("baselines"):
         random, everything = (percent(baselines[key]["balanced_accuracy"]) for key in ("random_panels", "all_features"))
         features = counted(baselines["all_features"]["markers"], "feature")

@@ -46,11 +46,24 @@ class Knowledge:
             table.insert(table.columns.get_loc(column) + 1, name, joined[distinct.get_indexer(features)])
         return table
 
+    def with_places(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table with each feature's `chr`, 1-based `pos` and `island` at its end, as far as they are known."""
+        if self.annotation is None:
+            return table
+        places = self.annotation.places.reindex(table["feature"]).set_axis(table.index)
+        if "pos" in places:
+            positions = pd.to_numeric(places["pos"], errors="coerce") + 1 - self.annotation.first_position
+            places["pos"] = positions.where((positions > 0) & (positions % 1 == 0)).astype("Int64")
+        if len(self.annotation.chromosome):
+            places.insert(0, "chr", table["feature"].map(self.annotation.chromosome))
+        return table.join(places.fillna(dict.fromkeys(places.columns.difference(["pos"]), "")))
+
     def as_text(self) -> dict[str, str]:
         """The whole of each part that was given, for its checksum."""
         lines = {}
         if self.annotation is not None:
             lines["annotation"] = self.annotation.genes.to_numpy(object).ravel().tolist()
+            lines["annotation"] += [*self.annotation.chromosome, *self.annotation.places.to_numpy(object).ravel()]
         if (sets := self.gene_sets) is not None:
             lines["gene_sets"] = [
                 "\t".join([name, sets.descriptions.get(name, ""), *genes]) for name, genes in sets.sets.items()

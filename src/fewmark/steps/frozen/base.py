@@ -58,6 +58,9 @@ class FrozenTransform(ColumnMap):
     #: Whether it fills missing values for the sake of a later step.
     fills_missing: ClassVar[bool] = False
 
+    def check_sheet(self, sheet: pd.DataFrame) -> None:
+        """Raise `FewmarkError` if the `sheet` of new samples has cells that the step cannot use."""
+
 
 def sheet_part(sheet: pd.DataFrame | None, columns: Iterable[str]) -> pd.DataFrame | None:
     """Return these columns of a sheet, or None if there are none, so that a step sees only what it declared."""

@@ -12,6 +12,7 @@ from fewmark.data.cohort import Cohort
 from fewmark.data.io.knowledge import read_ids
 from fewmark.errors import FewmarkError, some
 from fewmark.model.calls import CallRules
+from fewmark.model.operating_point import OperatingPoint
 from fewmark.runtime.keys import derived_seed
 from fewmark.study.design.classes import check_are_classes, with_large_classes
 from fewmark.study.design.data import StudyData
@@ -66,7 +67,10 @@ class Design:
 
     @property
     def call_rules(self) -> CallRules:
-        return CallRules(self.classes, self.families, self.settings.min_confidence)
+        point = None
+        if self.settings.specificity is not None and self.positive is not None:
+            point = OperatingPoint(self.positive, float(self.settings.specificity))
+        return CallRules(self.classes, self.families, self.settings.min_confidence, operating_point=point)
 
     @cached_property
     def splitter(self) -> Splitter:

@@ -8,6 +8,7 @@ from fewmark.data.cohort import SMALLEST_CLASS
 from fewmark.errors import FewmarkError
 from fewmark.model.calls import MIN_CONFIDENCE, check_confidence
 from fewmark.steps.settings import require_number
+from fewmark.study.design.clinical_options import check_share
 
 #: `COLUMN=VALUE[,VALUE]`, several of these, or a mapping from column to value or values.
 Conditions = str | Sequence[str] | Mapping[str, object] | None
@@ -37,6 +38,11 @@ class Settings:
     published_protocol: bool = False
     permutations: int = 0
     seed: int = 0
+    specificity: float | None = None
+    prevalence: float | None = None
+    covariates: Sequence[str] = ()
+    reference: str | Sequence[str] | None = None
+    survival: Sequence[str] = ()
     study: str | None = None
     merge: Merges = None
 
@@ -52,6 +58,8 @@ class Settings:
             if not isinstance(getattr(self, name), str | None):
                 raise FewmarkError(f"{name} must be the name of a column of the sample sheet. Add the values to it.")
         check_confidence(self.min_confidence)
+        check_share("--specificity", self.specificity, "0.95")
+        check_share("--prevalence", self.prevalence, "0.01")
         given = {name for name, value in vars(self).items() if value} - ({"repeats"} if self.repeats == 1 else set())
         for first, second in _EXCLUSIVE:
             if first in given and second in given:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from fewmark.arrays import Indices
 from fewmark.errors import FewmarkError
 from fewmark.recipes.recipe import NamedStep, Recipe
@@ -10,6 +12,7 @@ from fewmark.recipes.size_rule import CHOICES, Choice
 from fewmark.runtime.keys import content_key
 from fewmark.steps.base import StagedClassifier
 from fewmark.steps.pairs.features import PairFeatures
+from fewmark.steps.prepare.covariates import AddCovariates
 from fewmark.study.design.data import StudyData
 
 
@@ -61,6 +64,9 @@ def methods_of(recipes: Sequence[Recipe], data: StudyData) -> list[Method]:
         if len(data.required):
             _check_required(recipe, len(data.required), largest)
         grid = recipe.sizes.grid(max(smallest, len(data.required)), largest)
+        has_covariates = any(isinstance(entry.step, AddCovariates) for entry in recipe.prepare)
+        if has_covariates and smallest == 1 and not (recipe.sizes.fixed or len(data.required)):
+            grid = np.r_[0, grid]  # the covariates may do best alone
         prefix = f"{recipe.name}-" if len(recipes) > 1 else ""
         for ranker in recipe.rankers:
             if getattr(ranker.step, "n_features_to_select", None) == "auto":

@@ -76,6 +76,8 @@ class FittedPipeline:
         """The training rows' values of the ranker's features, best first."""
         ranker = self.steps[-1]
         view = self.first(-1).output(data, classifier).select(ranker.order_)
+        if (self.ranked_sources() < 0).any():  # the ranker saw values adjusted for covariates, and not these
+            return view
         return replace(view, class_averages=ranker.class_averages())
 
     def ranked_sources(self) -> Indices:

@@ -78,7 +78,7 @@ class SizeCurve:
 
     def distinct_sizes(self) -> Indices:
         """The sizes at which some fold has a new panel, from the first size that every fold can keep to."""
-        sizes = self.sizes
+        sizes = self.sizes[self.sizes > 0]
         markers = self.n_markers(sizes)
         usable = np.flatnonzero((markers <= sizes[:, None]).all(axis=1) | (sizes == sizes[-1]))
         is_new = np.r_[True, (np.diff(markers[usable], axis=0) != 0).any(axis=1)]
@@ -91,7 +91,13 @@ class SizeCurve:
     def choose(self, rule: SizeRule) -> dict[Choice, int]:
         """The size with the best merit, and the smallest that comes near it."""
         has_choice = not rule.fixed and self.n_markers(self.sizes[-1]).any()
-        sizes = (self.distinct_sizes() if has_choice else self.sizes[-1:]).tolist()
+        chosen = self._choose_among((self.distinct_sizes() if has_choice else self.sizes[-1:]).tolist(), rule)
+        if self.sizes[0] > 0:
+            return chosen
+        # Size 0 is the covariates alone. Markers that do not improve on them would only add noise.
+        return {name: size if self.merit(rule, size) > self.merit(rule, 0) else 0 for name, size in chosen.items()}
+
+    def _choose_among(self, sizes: list[int], rule: SizeRule) -> dict[Choice, int]:
         best = max(sizes, key=lambda size: self.merit(rule, size))
         best_merit, best_losses = self._judge(rule, best)
         if rule.is_steady:

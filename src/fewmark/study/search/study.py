@@ -163,7 +163,16 @@ class Study:
         calibrating = [self.calibration_task(*which) for which in wanted]
         done = self.map("Fitting and calibrating models", fitting + calibrating)
         panels, calibrations = done[: len(wanted)], done[len(wanted) :]
-        return [allow_for_platforms(Signature(*parts, self.rules)) for parts in zip(panels, calibrations, strict=True)]
+        models = [allow_for_platforms(Signature(*each, self.rules)) for each in zip(panels, calibrations, strict=True)]
+        return [self._with_threshold(model, *which) for model, which in zip(models, wanted, strict=True)]
+
+    def _with_threshold(self, model: Signature, fit: SplitFit, method: Method, size: int) -> Signature:
+        """The model with its threshold set on the split's inner folds, if a specificity was asked for."""
+        if (point := self.rules.operating_point) is None:
+            return model
+        curve = fit.curves[method]
+        point = point.fitted(model.calibration.apply(curve.probabilities(size)), curve.y)
+        return replace(model, rules=replace(model.rules, operating_point=point))
 
     def calibration_task(self, fit: SplitFit, method: Method, size: int) -> Task:
         """The task that calibrates a split's model of one size on its inner folds' scores at that size."""

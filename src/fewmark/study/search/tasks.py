@@ -14,8 +14,10 @@ from fewmark.model.panel import PanelModel
 from fewmark.model.scale import TrainingScale
 from fewmark.model.scoring import score_features
 from fewmark.recipes.recipe import NamedStep
+from fewmark.steps.base import Selector
 from fewmark.steps.frozen.base import prepare
 from fewmark.steps.frozen.predictors import frozen_form
+from fewmark.steps.prepare.covariates import adjusted_for_covariates
 from fewmark.study.design.data import StudyData
 from fewmark.study.search.panels import Panel, PanelFitter, markers_of
 from fewmark.study.search.pipeline import FittedPipeline
@@ -27,8 +29,9 @@ def fit_step(data: StudyData, pipeline: FittedPipeline, entry: NamedStep, n_jobs
     if pipeline.is_empty:
         return None
     step = entry.fresh(pipeline.split.seed, n_jobs)
+    X, y = pipeline.output(data, step), pipeline.split.y
     with entry.blamed():
-        return step.fit(pipeline.output(data, step), pipeline.split.y)
+        return step.fit(adjusted_for_covariates(X, y) if isinstance(step, Selector) else X, y)
 
 
 def fit_selecting_classifier(data: StudyData, pipeline: FittedPipeline, fitter: PanelFitter, n_jobs: int) -> Any:
@@ -101,6 +104,7 @@ def _fit_panels(
     ranked = pipeline.ranked(data, fitter.classifier.step).select(used)
     values = np.asarray(ranked)
     in_memory = replace(ranked, read=View.of(values, scale=ranked.scale).read)
+    is_from_sheet = pipeline.ranked_sources().max(axis=1) < 0
     for panel, classifier in zip(panels, fitter.fit_panels(in_memory, y, panels), strict=True):
         density = PanelDensity.fit(in_memory.take(np.searchsorted(used, panel.ranks)), y, data.n_classes)
-        yield frozen_form(classifier), density
+        yield frozen_form(classifier), replace(density, covariates=np.flatnonzero(is_from_sheet[panel.ranks]))

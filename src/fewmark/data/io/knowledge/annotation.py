@@ -21,6 +21,9 @@ GENE_COLUMNS = (
 )
 _REGION_COLUMNS = ("UCSC_RefGene_Group", "region")
 _CHROMOSOME_COLUMNS = ("chr", "chromosome", "chrom", "CpG_chrm", "seqnames", "chromosome name")
+ONE_BASED_COLUMNS = ("pos", "position", "MAPINFO")
+ZERO_BASED_COLUMNS = ("CpG_beg", "start0", "chromStart")
+_ISLAND_COLUMNS = ("Relation_to_UCSC_CpG_Island", "Relation_to_Island", "island", "CGIposition")
 _MAY_NAME_GENES = re.compile(r"(?i)(gene|gencode)\w*[ _]name|symbol|gene_assignment")
 _NO_SYMBOL = re.compile(r"\??|\d+|(ENS|OTT)[A-Z]*\d+(\.\d+)?")
 _GENE_SEPARATOR = re.compile(r"\s*(?:///|[;,|])\s*")
@@ -35,6 +38,8 @@ class Annotation:
     genes : columns `feature`, `gene` and `region` (regions joined by ";", or empty); a row for each distinct pair.
     chromosome : by feature, without "chr"; empty if the file names none.
     features : every feature that the file lists, with or without a gene.
+    places : by feature, the text of `pos` (the position) and `island`, where the file has them.
+    first_position : what the file calls a chromosome's first base: 1, or 0.
     """
 
     genes: pd.DataFrame
@@ -43,6 +48,8 @@ class Annotation:
     source: str = "the annotation"
     features: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))
     path: PathLike | None = None
+    places: pd.DataFrame = field(default_factory=pd.DataFrame)
+    first_position: int = 1
 
 
 def read_annotation(path: PathLike, gene_column: str | None = None) -> Annotation:
@@ -69,7 +76,8 @@ def read_annotation(path: PathLike, gene_column: str | None = None) -> Annotatio
     if frame.empty:
         raise FewmarkError(f"{table.file.name} has a header and no rows. Download it again.")
     features, genes = pd.Index(frame["feature"].unique()), _gene_pairs(frame)
-    placed = frame.drop_duplicates("feature").set_index("feature").get("chromosome", pd.Series(dtype=object))
+    by_feature = frame.drop_duplicates("feature").set_index("feature")
+    placed = by_feature.get("chromosome", pd.Series(dtype=object))
     placed = placed[~placed.isin(MISSING_VALUES)]
     placed = placed.map({name: re.sub("(?i)^chr", "", name) for name in placed.unique()}).astype(object)
     note = (
@@ -79,7 +87,8 @@ def read_annotation(path: PathLike, gene_column: str | None = None) -> Annotatio
     used = table.header[columns["gene"]] if "gene" in columns else None
     if others := [name for name in table.header if name != used and _MAY_NAME_GENES.search(name)]:
         note += f" The genes are from {used or 'no column'}; --gene-column names another, such as {some(others, 3)}."
-    return Annotation(genes, placed, (*table.file.notes, note), table.file.name, features, path)
+    places, first_position = by_feature.filter(["pos", "island"]), int(table.column(*ONE_BASED_COLUMNS) is not None)
+    return Annotation(genes, placed, (*table.file.notes, note), table.file.name, features, path, places, first_position)
 
 
 def annotation_in_ids(features: pd.Index) -> Annotation | None:
@@ -112,6 +121,7 @@ def _annotation_columns(table: Table, gene_column: str | None) -> tuple[Table, d
     if feature is None:
         feature = 1 if gene == 0 and len(table.header) == 2 else 0
     found = {"feature": feature, "gene": gene, "region": _region_column(table, gene), "chromosome": chromosome}
+    found |= {"pos": table.column(*ONE_BASED_COLUMNS, *ZERO_BASED_COLUMNS), "island": table.column(*_ISLAND_COLUMNS)}
     return table, {name: column for name, column in found.items() if column is not None}
 
 

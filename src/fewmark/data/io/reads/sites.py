@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewmark.arrays import Array, Indices
+from fewmark.data.io.knowledge.annotation import ONE_BASED_COLUMNS, ZERO_BASED_COLUMNS
 from fewmark.data.io.text.files import File, PathLike
 from fewmark.data.io.text.locating import find_table
 from fewmark.errors import FewmarkError, some
@@ -18,8 +19,6 @@ from fewmark.errors import FewmarkError, some
 REACH = 25
 _PROBE_COLUMNS = ("IlmnID", "feature", "probe", "probe id", "ID_REF", "ID", "TargetID", "cpg", "Name")
 _CHROMOSOME_COLUMNS = ("chr", "chromosome", "chrom", "CpG_chrm", "seqnames")
-_ONE_BASED_COLUMNS = ("pos", "position", "MAPINFO")
-_ZERO_BASED_COLUMNS = ("CpG_beg", "start0", "chromStart")
 _POSITION_BITS = 32
 _LEAST_ENRICHMENT = 5
 _HITS_TO_JUDGE_SPREAD = 40
@@ -82,7 +81,7 @@ def read_sites(path: PathLike) -> Sites:
     """
     table = find_table(File.at(path))
     name, chromosome = table.file.name, table.column(*_CHROMOSOME_COLUMNS)
-    position = table.column(*_ONE_BASED_COLUMNS, *_ZERO_BASED_COLUMNS)
+    position = table.column(*ONE_BASED_COLUMNS, *ZERO_BASED_COLUMNS)
     if (
         chromosome is None
         or position is None
@@ -100,7 +99,7 @@ def read_sites(path: PathLike) -> Sites:
         raise FewmarkError(f"{name} has no cg probe with a whole number in '{table.header[position]}'. Check the file.")
     encoded = chromosomes.combine_chunks().dictionary_encode()
     codes, distinct = pd.factorize(np.array([bare_chromosome(text) for text in encoded.dictionary.to_pylist()]))
-    starts = positions.cast(pa.float64()).to_numpy().astype(np.int64) + (table.column(*_ONE_BASED_COLUMNS) is None)
+    starts = positions.cast(pa.float64()).to_numpy().astype(np.int64) + (table.column(*ONE_BASED_COLUMNS) is None)
     keys = (codes[encoded.indices.to_numpy()].astype(np.int64) << _POSITION_BITS) + starts
     probes = pd.Index(pc.replace_substring_regex(ids, r"_[TB][CO]\d+$", "").to_numpy(), dtype=object)
     is_first = ~probes.duplicated()
