@@ -3,9 +3,8 @@
 from typing import Any
 
 from fewmark.cli.console import say, show_table, warn
-from fewmark.data.findings import feature_account
 from fewmark.errors import counted, some
-from fewmark.report.wording import extent
+from fewmark.report.wording import extent, feature_account
 
 _SHOWN_MARKERS, _SHOWN_SETS = 8, 3
 

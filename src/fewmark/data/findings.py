@@ -20,12 +20,3 @@ class Findings:
         self.tables |= other.tables
         self.warnings += other.warnings
         self.models |= other.models
-
-
-def feature_account(counts: dict[str, Any]) -> str:
-    """Word the summary's `audits.features` for the terminal and the report; empty if all were searched as they came."""
-    reasons = {"mostly_missing": "dropped as mostly missing", "constant": "dropped as constant"}
-    parts = [f"{counts[key]:,} {reason}" for key, reason in reasons.items() if counts.get(key)]
-    if counts.get("undetected"):
-        parts.append(f"a gap means undetected in {counts['undetected']:,}")
-    return "; ".join([f"{counts['searched']:,} searched", *parts]) if parts else ""

@@ -57,3 +57,12 @@ def extent(counts: Collection[int]) -> str:
 
 def sentences(*parts: str | Iterable[str]) -> str:
     return " ".join(filter(None, (part if isinstance(part, str) else " ".join(part) for part in parts)))
+
+
+def feature_account(counts: dict[str, Any]) -> str:
+    """Word the summary's `audits.features` for the terminal and the report; empty if all were searched as they came."""
+    reasons = {"mostly_missing": "dropped as mostly missing", "constant": "dropped as constant"}
+    parts = [f"{counts[key]:,} {reason}" for key, reason in reasons.items() if counts.get(key)]
+    if counts.get("undetected"):
+        parts.append(f"a gap means undetected in {counts['undetected']:,}")
+    return "; ".join([f"{counts['searched']:,} searched", *parts]) if parts else ""

@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from fewmark.data.findings import feature_account
 from fewmark.report.blocks import Blocks, Chart, Facts, Run, Table
 from fewmark.report.figures import curves, grids
 from fewmark.report.tables import flattened
-from fewmark.report.wording import decimal, percent, percent_interval
+from fewmark.report.wording import decimal, feature_account, percent, percent_interval
 
 
 def audits(run: Run) -> Blocks:
