@@ -96,6 +96,8 @@ def wide(columns):
         ("read_count,total,S1,S2,S1(norm),S2(norm)", None, [21, 31]),
         ("S1.odd,S1.cov,S2.odd,S2.cov", "odd", [1, 21]),
         ("chromStart,txEnd,S1,S2,mean,SD", None, [21, 31]),
+        ("transcript_length,percentage_gc_content,S1,S2", None, [21, 31]),
+        ("S1TPM,S1Counts,S2TPM,S2Counts", None, [11, 31]),
     ],
 )
 def test_a_wide_table_gives_one_column_for_each_sample(save, columns, quantity, first_values):
@@ -114,6 +116,7 @@ def test_samples_with_names_like_quantities_stay(columns):
     [
         (wide("TPM,odd,other").to_csv(), "does not know"),
         (wide("coverage,depth").to_csv(), "does not know"),
+        (wide("n_umis,mean_mapq,frac_dup").to_csv(), "does not know"),
         (wide("coverage1,numCs1,numTs1,coverage2,numCs2,numTs2").to_csv(), "does not know"),
         ("ENSG01,1,2,3\nENSG02,4,5,6\n", "header is expected"),
         ("chr,start,end,S1,S2\nchr1,10,11,0.5,0.25\nchr1,20,21,0.5,0.75\n", "no column of feature ids"),
@@ -122,3 +125,11 @@ def test_samples_with_names_like_quantities_stay(columns):
 def test_an_unknown_layout_is_refused(save, text, cause):
     with pytest.raises(FewmarkError, match=cause):
         read_cohort(save(text))
+
+
+def test_a_model_gets_the_quantity_that_it_was_trained_on(tmp_path):
+    path = write(tmp_path, *LAYOUTS[0])
+    assert read_cohort(path, trained_on="TPM").quantity == "tpm_unstranded"
+    assert read_cohort(path, trained_on="counts").quantity == "unstranded"
+    with pytest.raises(FewmarkError, match="not trained on counts"):
+        read_cohort(path, trained_on="linear")

@@ -63,6 +63,8 @@ class Cohort:
         "reads" are betas that are all 0 or 1.
     evidence : ScaleEvidence or None
         What the form was judged from, for each row of `matrix`.
+    quantity : str or None
+        The file's own name for the values, such as "TPM", where it had one.
 
     Examples
     --------
@@ -88,6 +90,7 @@ class Cohort:
     origin: Origin = field(default_factory=Origin)
     form: Form = "log"
     evidence: ScaleEvidence | None = None
+    quantity: str | None = None
 
     @classmethod
     def of(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fewmark.data.io.knowledge.annotation import FEATURE_COLUMNS, GENE_COLUMNS
 from fewmark.data.io.knowledge.gene_sets import gene_set_format
-from fewmark.data.io.knowledge.network import BIOGRID_NODES, NODE_COLUMN, is_sif
+from fewmark.data.io.knowledge.network import BIOGRID_NODES, is_sif, names_both_ends
 from fewmark.data.io.matrices.features import FEATURE_LIKE, matching
 from fewmark.data.io.matrices.formats import headerless
 from fewmark.data.io.matrices.formats.long_table import long_columns
@@ -84,7 +84,7 @@ def _is_edge_list(table: Table) -> bool:
     header = table.header
     if len(header) < 2 or any(is_fraction(cell) for column in (0, 1) for cell in table.peeked(column)):
         return False
-    if all(NODE_COLUMN.fullmatch(plain(name)) and len(name) > 1 for name in header[:2]):
+    if names_both_ends(header):
         return True
     first, second = (list(table.peeked(column)) for column in (0, 1))
     same_ids = len(set(first)) < len(first) and not set(first).isdisjoint(second)
@@ -95,7 +95,8 @@ def _by_columns(table: Table) -> Kind:
     if len(table.header) == 1:
         return "ids"
     values = _value_columns(table)
-    is_sample_a_row = SAMPLE_ID.fullmatch(plain(table.header[0])) and len(values) < len(table.header) - 1
+    has_sample_ids = bool(SAMPLE_ID.fullmatch(plain(table.header[0]))) and len(values) < len(table.header) - 1
+    is_sample_a_row = has_sample_ids or any(map(Hints().is_about_samples, table.header[1:]))
     if headerless.layout_of(table, Hints()) or (are_one_samples_quantities(values) and not is_sample_a_row):
         return "matrix"
     n_texts, corner = len(table.header) - 1 - len(values), plain(table.header[0])
@@ -106,7 +107,7 @@ def _by_columns(table: Table) -> Kind:
     ):
         return "annotation"
     names_features = corner in map(plain, FEATURE_COLUMNS + GENE_COLUMNS) and not SAMPLE_ID.fullmatch(corner)
-    if names_features or not table.peek:
+    if names_features or (corner == "geneid" and values) or not table.peek:
         return "matrix" if values or not table.peek else "annotation"
     return "samples" if _is_sheet(list(table.peeked(0)), values, n_texts) else "matrix"
 

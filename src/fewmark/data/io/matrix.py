@@ -45,7 +45,7 @@ def open_oriented(
         samples_in_rows = orient(grid, sheet, id_column, hints)
     if not samples_in_rows and grid.quantity is None:
         listed = frozenset() if sheet is None else sheet.cells
-        choice = choose_columns(list(grid.column_ids), grid.name_as_sample, hints.quantity, listed, grid.source)
+        choice = choose_columns(list(grid.column_ids), grid.name_as_sample, hints, listed, grid.source)
         grid = grid if choice is None else ChosenColumns(grid, choice)
     return Matrix(grid, samples_in_rows, hints)
 
@@ -64,7 +64,11 @@ def orient(grid: Grid, sheet: Sheet | None, id_column: str | None, hints: Hints)
 def _verdicts(grid: Grid, sheet: Sheet | None, id_column: str | None, hints: Hints) -> Iterator[bool | None]:
     """From the surest evidence to the weakest. Only the last needs the whole file."""
     yield grid.samples_in_rows
-    yield False if are_one_samples_quantities(grid.column_ids) else None
+    yield (
+        False
+        if are_one_samples_quantities(grid.column_ids) and hints.known_features.isdisjoint(grid.column_ids)
+        else None
+    )
     yield _by_known_ids(grid, grid.first_row_ids, sheet, id_column, hints)
     yield None if grid.has_row_ids else True
     yield True if hints.sheet_columns & set(map(plain, grid.text_names)) else None

@@ -51,6 +51,7 @@ def read_cohort(
     sheet_columns: Iterable[str | None] = (),
     known_features: Iterable[str] | None = None,
     known_origin: Origin | None = None,
+    trained_on: str | None = None,
     keep_control_probes: bool = False,
     keep_sex_probes: bool = False,
     max_detection_p: float | None = None,
@@ -89,6 +90,8 @@ def read_cohort(
         A model's features. They show which way round the matrix lies, and are never dropped.
     known_origin : Origin, optional
         A model's `origin`. IDAT files are then read as its training arrays were, and need no manifest.
+    trained_on : str, optional
+        The quantity, or else the scale, of a model's training values. It chooses among a file's quantities.
     keep_control_probes, keep_sex_probes : bool
         Keep the control and `rs` probes, or those on X and Y, which are dropped by default.
     max_detection_p : float, optional
@@ -275,7 +278,14 @@ def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: Stat
     cohort = Cohort(
         values.array, rows, values.columns, features, frame, SCALE_OF[form], samples.label, source, tuple(notes)
     )
-    return replace(cohort, scale_is_stated=scale is not None, origin=origin, form=form, evidence=values.evidence)
+    return replace(
+        cohort,
+        scale_is_stated=scale is not None,
+        origin=origin,
+        form=form,
+        evidence=values.evidence,
+        quantity=matrices[0].grid.quantity,
+    )
 
 
 def _read_several(matrices: list[Matrix], hints: Hints, scale: StatedScale | None) -> Values:

@@ -153,10 +153,15 @@ def _no_weights(name: str, cells: list[str], source: str) -> list[str]:
     ]
 
 
+def names_both_ends(header: list[str]) -> bool:
+    """Whether two of the first three columns are named as the ends of an edge, such as source and target."""
+    return sum(len(name) > 1 and NODE_COLUMN.fullmatch(plain(name)) is not None for name in header[:3]) >= 2
+
+
 def is_sif(table: Table) -> bool:
     """Whether this is Cytoscape's SIF: a node, a kind of link, and then one node or several."""
     rows = [row for row in (table.header, *(row.cells for row in table.peek)) if filled_width(row) > 2]
-    if not rows or any(is_number(cell) for row in rows for cell in row[1:2]):
+    if not rows or names_both_ends(table.header) or any(is_number(cell) for row in rows for cell in row[1:2]):
         return False
     kinds, others = {row[1] for row in rows[1:] or rows}, {row[2] for row in rows}
     if ".sif" in table.file.name.lower() or all(map(_LINK_KIND.fullmatch, kinds)):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from fewmark.data.io.text.cells import plain
+from fewmark.data.io.text.columns import Hints
 from fewmark.data.scales import Form
 from fewmark.errors import FewmarkError, counted, some, suggest
 
@@ -28,11 +29,15 @@ _SIDE_FIGURES = (
     *("coverage", "cov", "depth", "numcs", "numts", "peptides", "uniquepeptides", "msmscount", "nbeads", "flag"),
     *("total", "sum", "mean", "basemean", "median", "average", "sd", "stdev", "se", "stderr", "variance", "ctsd"),
     *("fpkmconflo", "fpkmconfhi", "posteriormeancount", "posteriorstandarddeviationofcount", "pmetpm", "pmefpkm"),
-    "isopctfrompmetpm",
+    *("isopctfrompmetpm", "classcode", "nearestrefid", "tssid"),
 )
 _ALSO_NAME_GROUPS = ("ct", "cq", "sd", "se", "gc", "beta")  # P1_CT may be a control, and P1_SD stable disease
 _MOST_QUANTITIES = 40
-_SEPARATOR = re.compile(r"[\W_]+")
+#: A name without digits that has one of these words, such as transcript_length, is a side figure too.
+_FIGURE_WORDS = frozenset(
+    ["length", "len", "mapq", "frac", "percent", "percentage", "pct", "mean", "median", "average", "score", "zscore"]
+) | {"coverage", "depth", "position", "coordinate", "umis"}
+_SEPARATOR = re.compile(r"[\W_]+|(?<=[a-z\d])(?=[A-Z])")
 _NUMBERED = re.compile(r"(coverage|numCs|numTs)(\d+)")  # methylKit
 
 
@@ -52,6 +57,10 @@ def _known(name: str, wanted: str | None = None) -> str | None:
     return next((key for key in keys if key in _MEASUREMENTS or key in _SIDE_FIGURES), key if key == wanted else None)
 
 
+def _is_worded_as_figure(name: str) -> bool:
+    return not any(map(str.isdigit, name)) and not _FIGURE_WORDS.isdisjoint(map(str.lower, _SEPARATOR.split(name)))
+
+
 def is_measurement(name: str) -> bool:
     """Whether a column of this name would hold a sample's values, as `TPM` or `Ct` does."""
     return _known(name) in _MEASUREMENTS
@@ -68,22 +77,41 @@ def are_one_samples_quantities(names: Collection[str]) -> bool:
     return len(names) <= _MOST_QUANTITIES and all(map(_known, names)) and any(map(is_measurement, names))
 
 
-def choose_quantity(offered: Sequence[str], wanted: str | None, source: str) -> str:
-    """The one of these names that the user asked for, or else the best: counts come before values made from them."""
-    if wanted:
+def choose_quantity(offered: Sequence[str], hints: Hints, source: str) -> str:
+    """The one of these names that the user asked for, or that a model was trained on, or else the best.
+
+    Counts come before the values that are made from them.
+    """
+    if wanted := hints.quantity:
         key = plain(wanted)
         named = [name for name in offered if plain(name) == key]
-        named = named or [name for name in offered if _known(name, key) == _known(wanted, key)]
+        named = named or [name for name in offered if _are_alike(name, wanted)]
         if not named:
             raise FewmarkError(f"{source} has no quantity '{wanted}'. {suggest(wanted, offered)}")
         return named[0]
     if not any(map(is_measurement, offered)):
         raise _unknown_layout(source, offered)
-    return min(filter(is_measurement, offered), key=lambda name: _MEASUREMENTS.index(str(_known(name))))
+    ranked = sorted(filter(is_measurement, offered), key=lambda name: _MEASUREMENTS.index(str(_known(name))))
+    if hints.trained_on is None:
+        return ranked[0]
+    if as_in_training := [name for name in ranked if _are_alike(name, hints.trained_on)]:
+        return as_in_training[0]
+    if form_of(hints.trained_on) != "counts" and form_of(ranked[0]) == "counts" and form_of(ranked[-1]) is None:
+        raise FewmarkError(
+            f"{source} has several quantities ({some(ranked, 8)}), and the model was not trained on counts. "
+            "Name the one that it was trained on with --quantity."
+        )
+    return ranked[0]
+
+
+def _are_alike(name: str, other: str) -> bool:
+    """Whether two names stand for one quantity, as Salmon's TPM and the GDC's tpm_unstranded do."""
+    first, second = (str(_known(one) or plain(one)) for one in (name, other))
+    return first.removesuffix("unstranded") == second.removesuffix("unstranded")
 
 
 def choose_columns(
-    names: Sequence[str], sample: str, wanted: str | None, listed: Collection[str], source: str
+    names: Sequence[str], sample: str, hints: Hints, listed: Collection[str], source: str
 ) -> Choice | None:
     """One column for each sample of a table with samples in columns, or None if every column is a sample.
 
@@ -93,23 +121,25 @@ def choose_columns(
         The names of the columns of numbers.
     sample : str
         The id to give the sample, if the whole table is about one.
-    wanted : str or None
-        The quantity that the user asked for.
+    hints : Hints
+        With the quantity that the user asked for.
     listed : collection of str
         The cells of the sample sheet. A column that is listed there is a sample, whatever its name.
     source : str
         The file's name, for messages.
     """
-    key = plain(wanted) if wanted else None
+    key = plain(hints.quantity) if hints.quantity else None
     bare = [name for name in names if name not in listed and _known(name, key)]
     others = [name for name in names if name not in bare]
-    if chosen := _of_several_a_sample(names, others, wanted, listed, source):
+    if chosen := _of_several_a_sample(names, others, hints, listed, source):
         return chosen
+    bare += [name for name in others if name not in listed and _is_worded_as_figure(name)]
+    others = [name for name in others if name not in bare]
     if not bare:
         return None
-    is_asked_for = key is not None and any(_known(name, key) == _known(key, key) for name in bare)
+    is_asked_for = key is not None and any(_are_alike(name, key) for name in bare)
     if not others or is_asked_for:
-        quantity = choose_quantity(bare, wanted, source)
+        quantity = choose_quantity(bare, hints, source)
         note = f"Took {source} as one sample, and named it {sample}."
         if len(names) > 1:
             offered = some((name for name in names if name != quantity), 10)
@@ -124,7 +154,7 @@ def choose_columns(
 
 def _unknown_layout(source: str, names: Sequence[str]) -> FewmarkError:
     return FewmarkError(
-        f"{source} is in a layout that fewmark does not know: its columns {some(names, 8)} seem to be quantities, not "
+        f"{source} is in a layout that fewmark does not know: its columns seem to be quantities ({some(names, 8)}), not "
         "samples. Name the one that holds the values with --quantity, or keep only the ids and the samples' columns."
     )
 
@@ -142,9 +172,10 @@ def _split(name: str, wanted: str | None) -> tuple[str, str] | None:
 
 
 def _of_several_a_sample(
-    names: Sequence[str], candidates: list[str], wanted: str | None, listed: Collection[str], source: str
+    names: Sequence[str], candidates: list[str], hints: Hints, listed: Collection[str], source: str
 ) -> Choice | None:
     """The choice in a wide table that has more than one column for each sample."""
+    wanted = hints.quantity
     groups: dict[str, dict[str, str]] = defaultdict(dict)  # for each quantity, each sample's column
     for name in candidates:
         if name not in listed and (parts := _split(name, plain(wanted) if wanted else None)):
@@ -158,7 +189,7 @@ def _of_several_a_sample(
         return None
     if not groups or len(grouped) + len(unnamed) + len(companions) < 1.5 * len(samples):
         return None
-    quantity = None if 2 * len(unnamed) > len(samples) and not wanted else choose_quantity(list(groups), wanted, source)
+    quantity = None if 2 * len(unnamed) > len(samples) and not wanted else choose_quantity(list(groups), hints, source)
     columns = {name: sample for sample, name in (unnamed if quantity is None else groups[quantity]).items()}
     if quantity is None:
         columns |= {name: name for name in rest if name not in companions}

@@ -37,7 +37,7 @@ class Hints:
         Names, made `plain`, of columns or rows that describe samples even if they hold numbers.
     known_features : frozenset of str
         Ids that are features whatever they look like.
-    quantity, max_detection_p, cache, layer, feature_column, keep_labels
+    quantity, max_detection_p, cache, layer, feature_column, keep_labels, trained_on
         As in `read_cohort`.
     manifests, annotation, known_origin
         What IDAT files and pileups need.
@@ -56,6 +56,7 @@ class Hints:
     feature_column: str | None = None
     keep_labels: frozenset[str] = frozenset()
     are_cts: bool = False
+    trained_on: str | None = None
     known_origin: Origin = field(default_factory=Origin)
 
     def is_about_samples(self, name: str) -> bool:

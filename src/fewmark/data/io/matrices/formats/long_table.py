@@ -53,7 +53,7 @@ def long_columns(
     # A table that is sorted by feature may show no sample twice among its first rows.
     if not (repeats(samples[0]) or (named and repeats(features[0]))) or not (named or len(numeric) == 1):
         return None
-    value = choose_quantity(numeric, hints.quantity, source) if named else numeric[0]
+    value = choose_quantity(numeric, hints, source) if named else numeric[0]
     return LongColumns(samples[0], features[0], value)
 
 
@@ -85,7 +85,9 @@ def pivoted(rows: pd.DataFrame, columns: LongColumns, hints: Hints, source: str)
     by_sample = rows.drop(columns=list(columns)).groupby(samples)
     sheet = by_sample.first().loc[:, (by_sample.nunique() == 1).all()]
     ids = [pd.Index(names, dtype=object) for names in (sample_ids, feature_ids)]
-    return ArrayGrid(matrix, *ids, source=source, format="long table", notes=notes, form=form, sheet=sheet)
+    grid = ArrayGrid(matrix, *ids, source=source, format="long table", notes=notes, form=form, sheet=sheet)
+    grid.quantity = columns.value
+    return grid
 
 
 def _are_control_wells(rows: pd.DataFrame, sample: str) -> pd.Series:
