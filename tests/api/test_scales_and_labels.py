@@ -81,3 +81,16 @@ def test_knowledge_that_matches_nothing_is_a_warning():
 )
 def test_values_of_where_may_hold_commas(text, values):
     assert split_values(text, ["GBM, MES", "GBM, RTK I", "MNG"]) == values
+
+
+def test_a_saved_model_takes_its_own_quantity_from_new_files(tmp_path):
+    X, y = planted((6, 6))
+    for sample, logs in zip(IDS, X, strict=False):
+        (tmp_path / "salmon" / sample).mkdir(parents=True)
+        table = pd.DataFrame({"Name": [f"T{n}" for n in range(len(logs))], "TPM": 2 ** (logs + 7), "NumReads": 50})
+        table.to_csv(tmp_path / "salmon" / sample / "quant.sf", sep="\t", index=False)
+    sheet = pd.DataFrame({"sample": IDS[:12], "y": y})
+    fewmark.discover(tmp_path / "salmon", sheet, "y", quantity="tpm", **QUICK).model.save(tmp_path / "model")
+    calls = fewmark.predict(tmp_path / "model", tmp_path / "salmon" / "s3" / "quant.sf")
+    assert calls[["sample", "predicted"]].iloc[0].tolist() == ["s3", y[3]]
+    assert fewmark.load(tmp_path / "model").trained_on == "TPM"

@@ -127,7 +127,7 @@ def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
         stand_ins.setdefault(row.feature, []).append([row.substitute, round(float(row.r), 3)])
     fingerprints = Fingerprints.of(design.training_cohort, result.final.models[winner].panel)
     about = {"scheme": validation_scheme(result), "n_training": len(design.training_rows)}
-    about["merges"] = design.merges
+    about["merges"], about["quantity"] = design.merges, design.cohort.quantity
     about["positive"] = None if design.positive is None else design.classes[design.positive]
     scored = {}
     for candidate in result.final.sizes:

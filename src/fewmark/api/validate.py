@@ -56,8 +56,12 @@ def validate(
     outcome = survival_columns(survival)
     signature, others = _models(model)
     known = {name for one in (signature, *others.values()) for name in one.model.known_features}
-    hints = {"known_features": known, "sheet_columns": [group, *named_columns(where), *signature.model.sheet_columns]}
+    hints: dict[str, Any] = {
+        "known_features": known,
+        "sheet_columns": [group, *named_columns(where), *signature.model.sheet_columns],
+    }
     hints["sheet_columns"] = [*hints["sheet_columns"], *outcome]
+    hints["trained_on"] = signature.trained_on
     read = cohort_of(matrix, samples, label, hints, scale=scale, **reading)
     cohort = merged(select(read, where), signature.validation.get("merges", {}))
     cohort = cohort.subset(note=patients_of(cohort, group).note)

@@ -129,6 +129,11 @@ class Signature:
         scores = self.scores_of(cohort, weights)
         return self.table(scores, cohort.samples.index, min_confidence)
 
+    @property
+    def trained_on(self) -> str | None:
+        """The training files' name for their values, such as "TPM", or else the training scale if there is one."""
+        return self.validation.get("quantity") or (None if self.model.scale is None else self.model.scale.name)
+
     def _cohort_of(self, matrix: Any, samples: Any, scale: StatedScale | None, reading: dict[str, Any]) -> Cohort:
         if isinstance(matrix, Cohort):
             if samples is not None:
@@ -139,6 +144,7 @@ class Signature:
         elif isinstance(matrix, pd.Series):
             matrix = matrix.to_frame().T
         hints: dict[str, Any] = {"known_features": self.model.known_features, "sheet_columns": self.model.sheet_columns}
+        hints["trained_on"] = self.trained_on
         cohort = read_cohort(matrix, samples, scale=scale, **hints | reading)
         for note in cohort.notes:
             log.info(note)

@@ -135,7 +135,11 @@ def read_cohort(
     positions = annotation.path if isinstance(annotation, Annotation) else annotation
     hints = Hints(named, known, quantity, max_detection_p, cache, manifests, positions, layer, feature_column)
     hints = replace(
-        hints, keep_labels=label_set(keep_labels), are_cts=scale == "ct", known_origin=known_origin or Origin()
+        hints,
+        keep_labels=label_set(keep_labels),
+        are_cts=scale == "ct",
+        trained_on=trained_on,
+        known_origin=known_origin or Origin(),
     )
     wanted = (
         None if features is None else list(without_design_suffix(pd.Index(read_ids(features), dtype=object)).unique())

@@ -154,7 +154,7 @@ def choose_columns(
 
 def _unknown_layout(source: str, names: Sequence[str]) -> FewmarkError:
     return FewmarkError(
-        f"{source} is in a layout that fewmark does not know: its columns seem to be quantities ({some(names, 8)}), not "
+        f"{source} has a layout that fewmark does not know: its columns seem to be quantities ({some(names, 8)}), not "
         "samples. Name the one that holds the values with --quantity, or keep only the ids and the samples' columns."
     )
 
