@@ -12,6 +12,7 @@ from fewmark.data.view import View
 from fewmark.runtime.keys import derived_seed
 from fewmark.steps.base import Selector
 from fewmark.steps.moments import f_statistic
+from fewmark.steps.prepare.covariates import adjusted_for_covariates
 from fewmark.study.design.data import StudyData
 from fewmark.study.search.panels import PanelFitter
 from fewmark.study.search.pipeline import FittedPipeline
@@ -71,7 +72,8 @@ def _draw(
 ) -> Floats:
     """A task: `false_counts` on a pipeline's training rows."""
     ranker = pipeline.steps[-1]
-    return false_counts(pipeline.first(-1).output(data, ranker), pipeline.split.y, ranker, shuffle, size)
+    X = adjusted_for_covariates(pipeline.first(-1).output(data, ranker), pipeline.split.y)
+    return false_counts(X, pipeline.split.y, ranker, shuffle, size)
 
 
 def shuffled_patients(patients: Indices, seed: int) -> Indices:

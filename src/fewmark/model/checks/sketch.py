@@ -261,7 +261,7 @@ def _centres_and_spreads(values: Floats) -> tuple[Floats, Floats]:
 
 def _harmless_shift(panel: Floats, profiles: Floats) -> float:
     """A shift that is small beside both a typical marker's spread and a typical profile's."""
-    of_markers = np.nan_to_num(_centres_and_spreads(panel)[1])
+    of_markers = np.nan_to_num(_centres_and_spreads(panel)[1]) if panel.size else np.array([np.inf])
     of_profiles = np.nanstd(profiles, axis=1)
     return _HARMLESS_SHIFT * float(min(np.median(of_markers), np.median(of_profiles)))
 

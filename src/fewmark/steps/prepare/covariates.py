@@ -9,7 +9,7 @@ from fewmark.arrays import Floats, Indices
 from fewmark.data.sheet_values import as_categories, as_numbers
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
-from fewmark.steps.base import Transform
+from fewmark.steps.base import Selector, Transform
 from fewmark.steps.frozen.base import FrozenTransform
 from fewmark.steps.frozen.covariates import Covariate, WithCovariates, covariate_features, sources_beside
 
@@ -99,6 +99,32 @@ def learn_covariate(name: str, cells: pd.Series) -> Covariate | None:
     return Covariate(name, [], bool(is_logged), float(numbers.min()), float(numbers.max()))
 
 
+def _from_sheet(X: View) -> Indices:
+    return X.required[~X.describe(X.required).is_marker] if len(X.required) else X.required
+
+
+def fit_beside_covariates(selector: Selector, X: View, y: Indices) -> Selector:
+    """Fit a selector on what the markers add to the sheet's features, which take up none of its places.
+
+    Parameters
+    ----------
+    selector : Selector
+        A fresh copy, which is changed.
+    X : View
+        The training samples. There need be no feature from the sheet among them.
+    y : ndarray of int
+        Their classes.
+
+    Returns
+    -------
+    Selector
+    """
+    places, n_from_sheet = getattr(selector, "n_features_to_select", None), len(_from_sheet(X))
+    if n_from_sheet and places not in (None, "auto"):
+        selector.set_params(n_features_to_select=places + n_from_sheet)
+    return selector.fit(adjusted_for_covariates(X, y), y)
+
+
 def adjusted_for_covariates(X: View, y: Indices) -> View:
     """Take out of each marker what the features from the sheet explain, so that a selector sees only what it adds.
 
@@ -117,7 +143,7 @@ def adjusted_for_covariates(X: View, y: Indices) -> View:
     View
         `X` itself, if none of its features is from the sheet.
     """
-    from_sheet = X.required[~X.describe(X.required).is_marker] if len(X.required) else X.required
+    from_sheet = _from_sheet(X)
     if not len(from_sheet):
         return X
     covariates = pd.DataFrame(X.take(from_sheet), dtype=np.float64)

@@ -17,7 +17,7 @@ from fewmark.recipes.recipe import NamedStep
 from fewmark.steps.base import Selector
 from fewmark.steps.frozen.base import prepare
 from fewmark.steps.frozen.predictors import frozen_form
-from fewmark.steps.prepare.covariates import adjusted_for_covariates
+from fewmark.steps.prepare.covariates import fit_beside_covariates
 from fewmark.study.design.data import StudyData
 from fewmark.study.search.panels import Panel, PanelFitter, markers_of
 from fewmark.study.search.pipeline import FittedPipeline
@@ -31,7 +31,7 @@ def fit_step(data: StudyData, pipeline: FittedPipeline, entry: NamedStep, n_jobs
     step = entry.fresh(pipeline.split.seed, n_jobs)
     X, y = pipeline.output(data, step), pipeline.split.y
     with entry.blamed():
-        return step.fit(adjusted_for_covariates(X, y) if isinstance(step, Selector) else X, y)
+        return fit_beside_covariates(step, X, y) if isinstance(step, Selector) else step.fit(X, y)
 
 
 def fit_selecting_classifier(data: StudyData, pipeline: FittedPipeline, fitter: PanelFitter, n_jobs: int) -> Any:
