@@ -1,112 +1,108 @@
-"""Accuracy of small panels.
+"""Accuracy of the default recipe.
 
-Mean held-out balanced accuracy over five repeats of 5-fold cross-validation, with all selection inside the folds
-and the same folds for every method. The rivals follow Ren 2022: LightGBM's split counts rank the 500 features that a
-scikit-learn forest finds most important, and the top ones go to SMOTE with a 100-tree forest, or to balanced logistic
-regression. All methods get the same normalised values. Classes of under five samples are left out.
-The rivals take about 20 CPU minutes, so their scores are kept in `benchmarks/.cache`; delete it to run them again.
+Held-out balanced accuracy on all ten single-study cohorts, as the mean of five repeats of 5-fold cross-validation
+(seeds 0 to 4). Every method gets the same folds and the same normalised values, and does all its selection inside the
+folds. Classes of under five samples are left out. The default's settings were chosen with these cohorts in view, but
+on other seeds, so its figures may be slightly optimistic for a new cohort.
+
+- **Elastic net** and **lasso** are R's glmnet, grouped multinomial and class-weighted. The elastic net has alpha 0.1
+  and `lambda.min`, and the lasso `lambda.1se`. Lambda is tuned by deviance on the other four folds, over 22 to 28
+  values, with a convergence threshold of 1e-5.
+- At a fixed size, the **lasso** gives the heaviest features of the first fit on its path that has enough, and **mRMR**
+  ranks by the F statistic over the mean correlation with the features already chosen. Both are followed by
+  class-balanced logistic regression.
+- **0.1.0** is the default of the first release. Set `FEWMARK_RELEASED` to the `src` folder of a checkout of it.
+
+The rivals take about 20 CPU minutes, so their predictions are kept in `benchmarks/.cache`.
 """
 
-from pathlib import Path
-
-import numpy as np
 import pandas as pd
-from joblib import Memory
+from sklearn.metrics import balanced_accuracy_score
 
-import fewmark
-from benchmarks.cohorts import ACCURACY_SET, OTHERS, real_cohort
+from benchmarks.cohorts import SINGLE_STUDY
+from benchmarks.default_runs import SEEDS, default_run
 from benchmarks.harness import table
-from fewmark.metrics.metrics import METRICS
-from fewmark.steps.prepare.normalised import normalising_steps
-from fewmark.study.design.folds import stratified_folds
+from benchmarks.rivals import predictions
+from benchmarks.rivals.predictions import SIZES
 
-SIZES = (5, 10, 20, 40)
-REPEATS = 5
-OURS, FOREST, LOGISTIC = "fewmark", "LightGBM, SMOTE + forest", "LightGBM, logistic"
-kept = Memory(Path(__file__).parents[1] / ".cache", verbose=0).cache
-
-
-def splits(cohort, group):
-    """Each repeat's folds, as normalised training and held-out values with their labels."""
-    y = np.unique(cohort.labels, return_inverse=True)[1]
-    groups = pd.factorize(cohort.column(group))[0] if group else None
-    for repeat in range(REPEATS):
-        folds = stratified_folds(y, 5, repeat, groups)
-        for fold in range(5):
-            train, new = cohort.view(np.flatnonzero(folds != fold)), cohort.view(np.flatnonzero(folds == fold))
-            for step in normalising_steps():
-                train, new = step.fit(train).apply(train), step.apply(new)
-            yield repeat, np.asarray(train), y[folds != fold], np.asarray(new), y[folds == fold]
+OURS, RELEASED, NET = "fewmark", "0.1.0", "elastic net"
+RIVALS = (
+    predictions.released,
+    predictions.elastic_net,
+    predictions.tuned_lasso,
+    predictions.sized_lasso,
+    predictions.mrmr,
+)
+OWN_CHOICE = 0
 
 
-def ours(X, y, new):
-    recipe = fewmark.Recipe.load("default")
-    order = recipe.rankers[0].with_settings(n_features_to_select=max(SIZES)).fresh(0, 1).fit(X, y).order_
-    fits = ((size, recipe.classifiers[0].fresh(0, 1).fit(X[:, order[:size]], y)) for size in SIZES)
-    return {(OURS, size): fitted.predict(new[:, order[:size]]) for size, fitted in fits}
-
-
-@kept
-def rivals(X, y, new):
-    from imblearn.over_sampling import SMOTE
-    from lightgbm import LGBMClassifier
-    from sklearn.ensemble import RandomForestClassifier
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    forest = RandomForestClassifier(100, random_state=0)
-    top = np.argsort(-forest.fit(X, y).feature_importances_)[:500]
-    booster = LGBMClassifier(min_child_samples=min(20, len(y) // 10), n_jobs=1, verbose=-1, random_state=0)
-    order = top[np.argsort(-booster.fit(X[:, top], y).feature_importances_, kind="stable")]
-    smote = SMOTE(k_neighbors=min(5, np.bincount(y).min() - 1), random_state=0)
-    logistic = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000))
-    predictions = {}
+def _scores(name, seed):
+    """A record for each method and size. The size OWN_CHOICE stands for the one that the method chose."""
+    results, y = default_run(name, seed).result, predictions.values_and_labels(name)[1]
+    summary, curve = results.summary, results.curve.set_index("size")["balanced_accuracy"]
+    yield OURS, OWN_CHOICE, summary["held_out"]["balanced_accuracy"]["value"], summary["panel"]["size"]
     for size in SIZES:
-        panel, new_panel = X[:, order[:size]], new[:, order[:size]]
-        predictions[FOREST, size] = forest.fit(*smote.fit_resample(panel, y)).predict(new_panel)
-        predictions[LOGISTIC, size] = logistic.fit(panel, y).predict(new_panel)
-    return predictions
+        yield OURS, size, curve[curve.index <= size].iloc[-1], size
+    for rival in RIVALS:
+        for key, (predicted, n_features) in rival(name, seed).items():
+            method, size = (key, OWN_CHOICE) if isinstance(key, str) else key
+            yield method, size, balanced_accuracy_score(y, predicted), n_features
 
 
-def scores(cohort, group, method):
-    """Balanced accuracy of each repeat's pooled predictions, averaged, by (method, size)."""
-    folds = [(repeat, truth, method(X, y, new)) for repeat, X, y, new, truth in splits(cohort, group)]
-    one_hot = np.eye(len(set(cohort.labels)))
+def _default_settings(scores):
+    means = scores.groupby(["cohort", "method"], sort=False)[["score", "features"]].mean().unstack(sort=False)
+    means.index = [f"`{name}`" for name in means.index]
+    means.loc["**Mean**"] = mean = means.mean()
+    methods = scores["method"].unique()
+    yield "## With default settings\n\nThe number of features is in brackets."
+    yield table(
+        [
+            {"Cohort": name, **{key: f"{row['score', key]:.3f} ({row['features', key]:,.0f})" for key in methods}}
+            for name, row in means.iterrows()
+        ]
+    )
+    yield (
+        f"fewmark is {mean['score', OURS] - mean['score', NET]:+.3f} from the elastic net (target: −0.01 or better), "
+        f"with {mean['features', OURS] / mean['features', NET]:.0%} as many features (target: at most 25%). It is "
+        f"{mean['score', OURS] - mean['score', RELEASED]:+.3f} from 0.1.0 (target: +0.015)."
+    )
 
-    def pooled(key, repeat):
-        truth, predicted = zip(*((truth, found[key]) for at, truth, found in folds if at == repeat), strict=True)
-        return METRICS["balanced_accuracy"](np.concatenate(truth), one_hot[np.concatenate(predicted)])
 
-    return {key: np.mean([pooled(key, repeat) for repeat in range(REPEATS)]) for key in folds[0][2]}
+def _fixed_sizes(scores):
+    means = scores.pivot_table("score", ["cohort", "method"], "size", sort=False)
+    mean = means.groupby("method", sort=False).mean()
+
+    def cells(row, form=".3f"):
+        return {f"{size} markers": format(row[size], form) for size in SIZES}
+
+    yield "## At fixed sizes\n\nThe mean of the ten cohorts. A cohort with fewer features uses them all."
+    gain = {"Method": "fewmark less 0.1.0", **cells(mean.loc[OURS] - mean.loc[RELEASED], "+.3f")}
+    yield table([*({"Method": method, **cells(row)} for method, row in mean.iterrows()), gain])
+    yield "The targets against 0.1.0 are no loss up to 20 markers, and a gain of 0.01 at 40 and 100. By cohort:"
+    yield table([{"Cohort": f"`{name}`", "Method": method, **cells(row)} for (name, method), row in means.iterrows()])
 
 
-def _rows(results, **leading):
-    methods = dict.fromkeys(method for method, _ in results.index)
-    return [
-        {**leading, "Method": method, **{f"{size} markers": f"{results[method, size]:.3f}" for size in SIZES}}
-        for method in methods
-    ]
+def _steadiness(scores):
+    sizes = scores.groupby(["method", "cohort"])["features"].agg(["min", "max"]).astype(int)
+    ratios, rows = sizes["max"] / sizes["min"], []
+    for name in SINGLE_STUDY:
+        folds = [size for seed in SEEDS for size in default_run(name, seed).result.summary["panel"]["fold_sizes"]]
+        ours, released = ("{min} to {max}".format(**sizes.loc[method, name]) for method in (OURS, RELEASED))
+        middle = "{:.0f} to {:.0f}".format(*pd.Series(folds).quantile([0.1, 0.9]))
+        rows.append({"Cohort": f"`{name}`", "Saved size": ours, "Middle 80% of the folds": middle, RELEASED: released})
+    yield "## The size over five seeds"
+    yield table(rows)
+    yield (
+        f"The largest saved size is {ratios[OURS].median():.2f} times the smallest on the median cohort (target: 1.3), "
+        f"and {ratios[OURS].max():.2f} times on the worst (target: 2). For 0.1.0 these are "
+        f"{ratios[RELEASED].median():.2f} and {ratios[RELEASED].max():.2f}."
+    )
 
 
 def run():
-    cohorts = {name: real_cohort(name) for name in ACCURACY_SET + OTHERS}
-    results = pd.DataFrame({name: scores(*pair, ours) | scores(*pair, rivals) for name, pair in cohorts.items()})
-    mean = results[list(ACCURACY_SET)].mean(axis=1)
-    yield "## Mean of six cohorts\n\n" + ", ".join(f"`{name}`" for name in ACCURACY_SET) + "."
-    yield table(_rows(mean))
-    yield "The targets: beat both rivals at each size, and come within 0.01 of the forest with twice the markers."
-    yield table(
-        [
-            {
-                "Markers": size,
-                "Lead over both rivals": f"{mean[OURS, size] - max(mean[FOREST, size], mean[LOGISTIC, size]):+.3f}",
-                "Lead over the forest with twice as many": f"{mean[OURS, size] - mean[FOREST, 2 * size]:+.3f}",
-            }
-            for size in SIZES[:-1]
-        ]
-    )
-    yield "## Mean of the other five cohorts"
-    yield table(_rows(results[list(OTHERS)].mean(axis=1)))
-    yield "## Each cohort"
-    yield table([row for name in results for row in _rows(results[name], Cohort=f"`{name}`")])
+    records = [(name, *record) for name in SINGLE_STUDY for seed in SEEDS for record in _scores(name, seed)]
+    scores = pd.DataFrame(records, columns=["cohort", "method", "size", "score", "features"])
+    chosen = scores["size"] == OWN_CHOICE
+    yield from _default_settings(scores[chosen])
+    yield from _fixed_sizes(scores[~chosen])
+    yield from _steadiness(scores[chosen])

@@ -9,6 +9,8 @@ _COST_OF_LARGEST = 0.06
 _NOISE_WIDTH, _LEAST_NOISE = 1.2, 0.003
 #: A total loss this small is that of two or three unlucky samples, so lowering it further is not worth a marker.
 _NEGLIGIBLE_TOTAL, _HIGHEST_NEGLIGIBLE = 8, 0.25
+#: Between these rises of the largest sizes' loss, in units of noise, further markers go from harmless to harmful.
+_UPTURN = (1.5, 4.5)
 
 
 def automatic_largest(n_classes: int) -> int:
@@ -22,6 +24,9 @@ def steady_size(sizes: Indices, losses: Floats, standard_error: float, n_samples
     The lowest point of a flat, noisy curve may lie anywhere, and so may the first point near it. Here every size gets
     the weight exp(−(loss + cost) / noise), and the choice is their weighted geometric mean. A sharp minimum takes all
     the weight, while a flat stretch gives a size near its start that no single point can move far.
+
+    That leans toward larger panels, which is safe while further markers do no harm. With only a few true markers they
+    do harm, and the curve turns up again. The more clearly it does, the more the weights close in on the minimum.
 
     Parameters
     ----------
@@ -49,9 +54,12 @@ def steady_size(sizes: Indices, losses: Floats, standard_error: float, n_samples
     if len(sizes) == 1:
         return int(sizes[0])
     negligible = min(_NEGLIGIBLE_TOTAL / n_samples, _HIGHEST_NEGLIGIBLE)
-    costs = np.maximum(losses, negligible) + _COST_OF_LARGEST * sizes / automatic_largest(n_classes)
+    losses = np.maximum(losses, negligible)
+    costs = losses + _COST_OF_LARGEST * sizes / automatic_largest(n_classes)
     noise = _NOISE_WIDTH * standard_error + _LEAST_NOISE
-    # Each size stands for the untried ones around it.
-    weights = np.exp((costs.min() - costs) / noise) * np.gradient(sizes)
+    upturn = (losses[-max(1, len(losses) // 4) :].mean() - losses.min()) / noise
+    harm = np.interp(upturn, _UPTURN, (0, 1))
+    # Each size stands for the untried ones around it: counted singly, or on a log scale where markers do harm.
+    weights = np.exp((1 + harm) * (costs.min() - costs) / noise) * np.gradient(sizes) / sizes**harm
     log_sizes = np.log(sizes)
     return int(sizes[np.abs(log_sizes - np.average(log_sizes, weights=weights)).argmin()])
