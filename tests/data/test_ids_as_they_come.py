@@ -89,6 +89,7 @@ def pairs(edges):
     ("name", "text"),
     [
         ("net.sif", "A\tbinds\tB\tC\nD\nB\tblocks\tC\n"),
+        ("net.txt", "A pp B Y2H\nA pp C MS\nB pd C MS\n"),
         ("net.txt", "A pp B\nA pp C\nB pd C\n"),
         ("net.txt", "gene1,gene2,pubmed_id\nA,B,7\nA,C,8\nB,C,9\n"),
         ("net.txt", "gene1,gene2,p_value\nA,B,0.01\nA,C,0.5\nB,C,0\n"),

@@ -180,6 +180,9 @@ def _sif(table: Table) -> list[pa.ChunkedArray]:
         and all(row[1:2] != rows[0][1:2] for row in rows[1:])
     ):
         rows = [row[:3] for row in rows[1:]]  # under a header, later columns are about the link
+    nodes, later = {cell for row in rows for cell in row[:3]}, [cell for row in rows for cell in row[3:] if cell]
+    if len({filled_width(row) for row in rows}) == 1 and 2 * sum(cell in nodes for cell in later) < len(later):
+        rows = [row[:3] for row in rows]  # a table with further columns, not a list of targets
     pairs = [(row[0], other) for row in rows for other in row[2:] if other]
     return [pa.chunked_array([pa.array([pair[end] for pair in pairs], pa.string())]) for end in (0, 1)]
 
