@@ -86,7 +86,7 @@ def test_repeats_in_training_are_recognised():
 
 def test_the_saved_form_holds_no_value_id_or_order(trained, tmp_path):
     cohort, panel, fingerprints = trained
-    reordered = Fingerprints.of(cohort_of(cohort.matrix[KNOWN][::-1], cohort.features), panel)
+    reordered = Fingerprints.of(cohort.subset(np.flatnonzero(KNOWN)[::-1]), panel)
     for name, record in {"first": fingerprints, "second": reordered}.items():
         loaded = through_a_model_file(record, tmp_path / name)
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()

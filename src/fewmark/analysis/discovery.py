@@ -42,7 +42,14 @@ def discovery(
     found = audit_findings(result)
     crossed = result.is_cross_validated
     found.add(
-        score_findings(result.headline, design.classes, design.families, design.positive, cross_validated=crossed)
+        score_findings(
+            result.headline,
+            design.classes,
+            design.families,
+            design.positive,
+            cross_validated=crossed,
+            min_confidence=design.settings.min_confidence,
+        )
     )
     parts = [
         panel_findings,
@@ -125,7 +132,8 @@ def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
     stand_ins: dict[str, list[Any]] = {}
     for row in found.tables["substitutes"].itertuples() if "substitutes" in found.tables else ():
         stand_ins.setdefault(row.feature, []).append([row.substitute, round(float(row.r), 3)])
-    fingerprints = Fingerprints.of(design.training_cohort, result.final.models[winner].panel)
+    training, patients = design.training_cohort, design.patients
+    fingerprints = Fingerprints.of(training, result.final.models[winner].panel, patients.of(training), patients.column)
     about = {"scheme": validation_scheme(result), "n_training": len(design.training_rows)}
     about["merges"], about["quantity"] = design.merges, design.cohort.quantity
     about["positive"] = None if design.positive is None else design.classes[design.positive]

@@ -16,6 +16,7 @@ from fewmark.errors import FewmarkError, some
 from fewmark.model.calls import NO_CALL
 from fewmark.model.signature import Signature
 from fewmark.study.design.filters import class_code, folded
+from fewmark.study.design.independence import IgnoredIds, Overlap
 from fewmark.study.design.patients import patients_of
 from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
 from fewmark.study.search.held_out import HeldOut
@@ -23,16 +24,23 @@ from fewmark.study.search.held_out import HeldOut
 
 @dataclass(frozen=True)
 class Validation:
-    """`y` is -1 for a label that the model lacks. `seen` marks training samples, which are never scored."""
+    """`y` is -1 for a label that the model lacks. `overlap` has the training samples, which are never scored."""
 
     cohort: Cohort
     y: Indices
-    seen: Array
+    overlap: Overlap
     units: Indices
     min_confidence: float | None
 
     @classmethod
-    def of(cls, signature: Signature, cohort: Cohort, group: str | None, min_confidence: float | None) -> "Validation":
+    def of(
+        cls,
+        signature: Signature,
+        cohort: Cohort,
+        group: str | None,
+        min_confidence: float | None,
+        ignore_ids: IgnoredIds | None = None,
+    ) -> "Validation":
         codes = {_label_key(name): code for code, name in enumerate(signature.classes)}
         y = np.array([codes.get(_label_key(label), -1) for label in cohort.labels])
         if (y < 0).all():
@@ -43,14 +51,19 @@ class Validation:
         patients = patients_of(cohort, group)
         repeats = find_repeats(cohort, loose=group is None and not patients.repeat)
         units = linked_groups(len(y), patients.ids, repeat_positions(repeats, cohort.samples.index))
-        recognised = signature.fingerprints.recognise(cohort) if signature.fingerprints else np.zeros(len(y), bool)
-        seen = np.isin(units, units[recognised])  # a training patient's other samples are not new either
-        if (seen | (y < 0)).all():
+        overlap = Overlap.of(signature.fingerprints, cohort, patients.ids, units, ignore_ids)
+        if (overlap.seen | (y < 0)).all():
             raise FewmarkError(
                 f"Every sample of {cohort.source} with a known class was in the model's training data, so there is "
                 "nothing new to score. Give an independent cohort; `discover` already reported held-out scores."
+                f"{overlap.way_through}"
             )
-        return cls(cohort, y, seen, units, min_confidence)
+        return cls(cohort, y, overlap, units, min_confidence)
+
+    @property
+    def seen(self) -> Array:
+        """A mask of the training samples."""
+        return self.overlap.seen
 
     def predictions(self, signature: Signature) -> tuple[pd.DataFrame, HeldOut]:
         """Every sample's prediction, and those that count."""
@@ -79,9 +92,11 @@ def validation_findings(
 ) -> Findings:
     table, held = validation.predictions(signature)
     code = class_code(signature.classes, positive or signature.validation.get("positive"))
-    found = score_findings(held, signature.classes, signature.families, code, cross_validated=False)
-    found.add(external_findings(held, signature, validation.cohort, code, prevalence, survival))
     threshold = signature.min_confidence if validation.min_confidence is None else validation.min_confidence
+    found = score_findings(
+        held, signature.classes, signature.families, code, cross_validated=False, min_confidence=threshold
+    )
+    found.add(external_findings(held, signature, validation.cohort, code, prevalence, survival))
     found.facts["calls"] |= {
         "min_confidence": threshold,
         "calibration": signature.calibration.method,
@@ -103,11 +118,17 @@ def _set_aside(validation: Validation, signature: Signature, table: pd.DataFrame
     checked = bool(len(seen) or (signature.fingerprints and signature.fingerprints.can_check(validation.cohort)))
     found.facts["training_samples"] = {"n": len(seen), "checked": checked}
     if len(seen):
-        found.tables["training_samples"] = seen[["sample", "label"]]
-        found.warnings.append(f"{len(seen)} samples were in the model's training data, and are left out of the score.")
+        found.tables["training_samples"] = seen[["sample", "label"]].assign(
+            recognised_by=validation.overlap.evidence.to_numpy()[validation.seen]
+        )
+        found.warnings.append(
+            f"{len(seen)} samples were in the model's training data, and are left out of the score."
+            f"{validation.overlap.way_through}"
+        )
     elif not checked:
         found.warnings.append(
-            "This file has too few features to check for training samples. Make sure that it has none."
+            "This file has too few features to recognise training samples by their values. Make sure that it has none "
+            "under other ids."
         )
     if len(outsiders):
         declined = int((outsiders["call"] == NO_CALL).sum())

@@ -22,6 +22,7 @@ from fewmark.runtime.keys import text_checksum
 from fewmark.study.design.clinical_options import check_share, survival_columns
 from fewmark.study.design.filters import named_columns
 from fewmark.study.design.filters import where as select
+from fewmark.study.design.independence import IgnoredIds
 from fewmark.study.design.merges import merged
 from fewmark.study.design.patients import patients_of
 from fewmark.study.design.settings import Conditions
@@ -39,6 +40,7 @@ def validate(
     *,
     where: Conditions = None,
     group: str | None = None,
+    ignore_ids: IgnoredIds | None = None,
     positive: str | None = None,
     min_confidence: float | None = None,
     prevalence: float | None = None,
@@ -67,13 +69,19 @@ def validate(
     cohort = cohort.subset(note=patients_of(cohort, group).note)
     for note in cohort.notes:
         log.info(note)
-    validation = Validation.of(signature, cohort, group, min_confidence)
+    validation = Validation.of(signature, cohort, group, min_confidence, ignore_ids)
     found = validation_findings(validation, signature, others, positive, prevalence, outcome)
     scored = found.tables["held_out"]
     flow = {"in the matrix, with a label": read.shape[0], "meeting --where": cohort.shape[0], "scored": len(scored)}
     summary = {
         "kind": "validate",
-        "settings": {"where": where, "group": group, "positive": positive, "min_confidence": min_confidence},
+        "settings": {
+            "where": where,
+            "group": group,
+            "ignore_ids": ignore_ids,
+            "positive": positive,
+            "min_confidence": min_confidence,
+        },
         "checksums": {"matrix": cohort.checksum, "sheet": text_checksum(cohort.samples.to_csv())},
         "notes": cohort.notes,
         "data": {

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from fewmark.cli import options as shared
 from fewmark.cli.predict import MinConfidence
@@ -18,6 +18,12 @@ def validate(
     samples: shared.Samples = None,
     where: shared.Where = None,
     group: shared.Group = None,
+    ignore_ids: Annotated[
+        str | None,
+        Option(
+            metavar="samples|patients|all", help="These ids equal the training ones only by chance, like S1 and S2."
+        ),
+    ] = None,
     positive: shared.Positive = None,
     min_confidence: MinConfidence = None,
     prevalence: shared.Prevalence = None,

@@ -18,7 +18,7 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
-from fewmark.kernels.bits import packed, rows_within
+from fewmark.model.known_ids import KnownIds, sample_ids
 
 _COMPARISONS = 3  # in a bit
 _REACH = 6  # a feature is compared with this many of the next highest median, where the answer is least certain
@@ -75,8 +75,14 @@ def _stands_out(bits: Array, changed: Floats, stored: Array) -> Array:
     """Whether a match with this share of changed bits is far better than the rivals' on the same bits."""
     radii = _rival_radius(changed, np.count_nonzero(bits, axis=1))
     stands_out = np.isfinite(radii)
-    stands_out[stands_out] = rows_within(packed(bits[stands_out]), packed(stored), radii[stands_out])[0] <= _RIVAL
+    stands_out[stands_out] = _within(bits[stands_out], stored, radii[stands_out])[0] <= _RIVAL
     return stands_out
+
+
+def _within(bits: Array, stored: Array, radii: Floats) -> tuple[Indices, Indices]:
+    from fewmark.kernels.bits import packed, rows_within  # here, so that predicting does not wait for numba
+
+    return rows_within(packed(bits), packed(stored), radii)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +94,35 @@ class Fingerprints:
     features : the ids of the features compared.
     comparisons : bits × 3 × 2 positions in `features`. A hash of the training values salts their grouping.
     bits : a row for each distinct training sample, in shuffled order.
+    ids : digests of the samples' and patients' ids. None in a model of format 1.
     """
 
     features: Array
     comparisons: Indices
     bits: Array
+    ids: KnownIds | None = None
 
     @classmethod
-    def of(cls, cohort: Cohort, panel_features: Iterable[str]) -> "Fingerprints":
-        """Fingerprints from the panel, for panel-only files, and from a few hundred other features."""
+    def of(
+        cls, cohort: Cohort, panel_features: Iterable[str], patients: Iterable[object] = (), group: str | None = None
+    ) -> "Fingerprints":
+        """Take fingerprints from the panel, for panel-only files, and from a few hundred other features.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The samples to be recognised later.
+        panel_features : iterable of str
+            The markers' ids.
+        patients : iterable, optional
+            The ids of those samples' patients.
+        group : str, optional
+            The column or pattern that named the patients.
+
+        Returns
+        -------
+        Fingerprints
+        """
         panel = np.flatnonzero(cohort.features.isin(list(panel_features)))
         columns = np.concatenate([panel, _wide_columns(cohort, panel)])
         values = np.ascontiguousarray(cohort.view().take(columns))
@@ -107,7 +133,9 @@ class Fingerprints:
         rng = np.random.default_rng(list(sha256(b"".join(digests)).digest()))
         parts = np.split(np.arange(len(columns)), [len(panel)])
         comparisons = np.concatenate([_draw_comparisons(values, part, rng) for part in parts]).astype(np.int32)
-        return cls(cohort.features[columns].to_numpy(object), comparisons, _hash(values, comparisons))
+        salt = sha256(b"ids" + b"".join(digests)).hexdigest()[:32]
+        ids = KnownIds.of([*sample_ids(cohort), *patients], salt, group)
+        return cls(cohort.features[columns].to_numpy(object), comparisons, _hash(values, comparisons), ids)
 
     def recognise(self, cohort: Cohort) -> Array:
         """Find the training samples in a cohort by their values.
@@ -123,7 +151,7 @@ class Fingerprints:
             False also where that cannot be told.
         """
         bits, stored = self._comparable_bits(cohort)
-        closest = rows_within(packed(bits), packed(stored), np.full(len(bits), 2 * _MOST_CHANGED))[1]
+        closest = _within(bits, stored, np.full(len(bits), 2 * _MOST_CHANGED))[1]
         rows = np.flatnonzero(closest >= 0)
         match = stored[closest[rows]]
         shared = bits[rows] * np.abs(match)  # the closest may lack just those bits in which classmates differ

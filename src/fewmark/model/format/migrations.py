@@ -41,7 +41,7 @@ def _from_format_1(signature: Record) -> Record:
         "calibration": Record("calibration", old["calibration"].fields | {"possible_from": None}),
         "call_rules": Record("call-rules", call_rules),
         "stand_ins": old["stand_ins"],
-        "fingerprints": old["fingerprints"] and Record("fingerprints", old["fingerprints"].fields),
+        "fingerprints": old["fingerprints"] and Record("fingerprints", old["fingerprints"].fields | {"ids": None}),
         "validation": old["validation"],
     }
     return Record("signature", new)

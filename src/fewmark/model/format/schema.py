@@ -129,7 +129,11 @@ KINDS = {
         },
     ),
     "fingerprints": Kind(
-        "model.fingerprints:Fingerprints", {"features": "features", "comparisons": "comparisons", "bits": "bits"}
+        "model.fingerprints:Fingerprints",
+        {"features": "features", "comparisons": "comparisons", "bits": "bits", "ids": "ids"},
+    ),
+    "known-ids": Kind(
+        "model.known_ids:KnownIds", {"salt": "salt", "digests": "digests", "modulus": "modulus", "group": "group"}
     ),
     # Preparation
     "per-million": Kind("steps.frozen.transforms:PerMillion", {"columns": "columns", "total": "total"}),
