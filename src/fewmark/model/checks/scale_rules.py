@@ -20,6 +20,7 @@ _RIVAL_GAP = 0.5  # a conversion that fits this much worse than the best is no r
 _RIVAL_DISTANCE = 3.0
 _SAME_VALUE = 0.1  # on a log or beta scale
 _ENOUGH_MARKERS = 10  # a wrong conversion can fit fewer by chance
+_LARGER_THAN_Z = 1.5
 _DOUBT = np.log(10)  # likelihood ratios in favour of a conversion
 _CERTAINTY = np.log(1e6)
 
@@ -151,7 +152,10 @@ class ScaleRules:
             doubts[rows[row]] = f"the values may be {self.conversions[best[row]].name}{self._way_out(best[row])}"
         # On the panel alone, an offset or a factor can pass for another base of logs.
         changes_kind = np.array([conversion.source != self.scale for conversion in self.conversions])[best]
-        is_enough = np.isfinite(inputs[:, self.marker_columns]).sum(axis=1) >= _ENOUGH_MARKERS
+        markers = inputs[:, self.marker_columns]
+        is_enough = np.isfinite(markers).sum(axis=1) >= _ENOUGH_MARKERS
+        if self.scale == "beta":  # z-scores would pass for M-values, but for their size
+            is_enough &= np.sqrt(np.nanmean(markers.astype(np.float64) ** 2, axis=1)) > _LARGER_THAN_Z
         is_evident = changes_kind & (evidence > _CERTAINTY) & (given_distance > _CLEAR_MISFIT)
         is_percent = np.array([conversion is FROM_PERCENT for conversion in self.conversions])[best]
         is_clear = (is_enough & (is_impossible | is_evident)) | is_percent
