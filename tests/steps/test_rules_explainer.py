@@ -49,15 +49,17 @@ def explain(*candidates, genes=None):
     return Rules().explain(fit)
 
 
-def test_chosen_rules_come_first_with_the_held_out_precision_of_their_class():
+def test_chosen_rules_come_first_and_only_classes_have_a_held_out_precision():
     explanation = explain(candidate("x-vote-best", Voting()), candidate("x-tree-best", Listed(Condition(0, ">", 2.5))))
     rules, counts = explanation.tables["rules"], explanation.tables["rule_counts"]
-    assert rules[["candidate", "order", "rule", "class", "held_out_n"]].to_numpy().tolist() == [
-        ["x-tree-best", 1, "miR-1 > 2.5", "c", 0],
-        ["x-tree-best", 2, "OTHERWISE", "a", 3],
-        ["x-vote-best", 1, "miR-1-3p > cg(2)", "b", 1],
+    assert rules[["candidate", "order", "rule", "class"]].to_numpy().tolist() == [
+        ["x-tree-best", 1, "miR-1 > 2.5", "c"],
+        ["x-tree-best", 2, "OTHERWISE", "a"],
+        ["x-vote-best", 1, "miR-1-3p > cg(2)", "b"],
     ]
-    np.testing.assert_allclose(rules["held_out_precision"], [np.nan, 2 / 3, 0])
+    assert not rules.columns.str.startswith("held_out").any()
+    np.testing.assert_allclose(counts["held_out_precision"][:3], [2 / 3, 0, np.nan])
+    assert counts["held_out_n"][:3].tolist() == [3, 1, 0]
     assert set(rules["support_and_precision_from"]) == {"training"}
     assert counts["class"].tolist() == list("abcabc")
     assert counts["rules"].tolist() == [1, 0, 1, 0, 1, 0]

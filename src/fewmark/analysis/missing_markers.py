@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fewmark.analysis.scores import right_calls
+from fewmark.analysis.call_counts import CallCounts
 from fewmark.arrays import Array
 from fewmark.data.findings import Findings
 from fewmark.kernels.arithmetic import ratio
@@ -35,7 +35,10 @@ def _with_markers_hidden(
         hidden = inputs.copy()
         np.put_along_axis(hidden, orders[:, : int(share * len(columns))], np.nan, axis=1)
         scores = model.score_screened(replace(screening, inputs=hidden), sheet=sheet)
-        results.append([scores.probabilities, model.calls(scores).named])
+        calls = model.calls(scores)
+        results.append(
+            [scores.probabilities, calls.named, np.array([reason.value for reason in calls.reasons], object)]
+        )
     return results
 
 
@@ -49,9 +52,9 @@ def missing_marker_findings(result: StudyResult) -> Findings:
         tasks.append(Task(key, _with_markers_hidden, (model, *held_out_inputs(design, fit, model), split.seed)))
     results, held, rows = study.map("Dropping markers", tasks), result.headline, []
     for share, *folds in zip(MISSING_SHARES, *results, strict=True):
-        probabilities, calls = (np.concatenate(parts) for parts in zip(*folds, strict=True))
-        called, right = right_calls(held.table.assign(call=calls), design.classes, design.families)
-        among_calls = float(ratio(right.sum(), called.sum(), np.nan))
-        rows.append((share, METRICS["balanced_accuracy"](held.y, probabilities), called.mean(), among_calls))
+        probabilities, calls, reasons = (np.concatenate(parts) for parts in zip(*folds, strict=True))
+        made = CallCounts.of(held.table.assign(call=calls, reason=reasons), design.classes, design.families)
+        among_calls = float(ratio((made.right & made.of_class).sum(), made.of_class.sum(), np.nan))
+        rows.append((share, METRICS["balanced_accuracy"](held.y, probabilities), made.called.mean(), among_calls))
     columns = ["share_missing", "balanced_accuracy", "call_rate", "accuracy_among_calls"]
     return Findings(tables={"dropout": pd.DataFrame(rows, columns=columns)})

@@ -5,22 +5,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewmark.analysis.call_counts import FEWEST_FOR_WARNING, CallCounts
 from fewmark.analysis.shortlists import shortlist_findings
 from fewmark.arrays import Array, Floats
 from fewmark.data.findings import Findings
 from fewmark.errors import counted, some
 from fewmark.metrics import intervals, metrics
-from fewmark.model.calls import MIN_CONFIDENCE, NO_CALL, Reason
+from fewmark.model.calls import MIN_CONFIDENCE, Reason
 from fewmark.study.search.held_out import HeldOut
 
 _SMALL_CLASS = 10
 _SET_BY_THRESHOLD = {Reason.NONE, Reason.LOW_CONFIDENCE, Reason.FAMILY_ONLY}
-_USUAL_UNLIKE_SHARE = 0.25
-_USUAL_FAULTY_SHARE = 0.15
+_STILL_SCORED = "Their predicted classes still count, so the score may say more about the processing than the panel."
+#: The reasons to decline that are worth a warning above a share of the samples.
+_TELLING_REASONS = {
+    Reason.UNLIKE: (0.25, "are unlike every training class. That suggests another platform or processing."),
+    Reason.OTHER_SCALE: (0.15, f"are on another scale than the training ones. {_STILL_SCORED}"),
+    Reason.SCRAMBLED: (0.05, f"have values that do not follow their features' ids. {_STILL_SCORED}"),
+    Reason.CONSTANT: (0.05, f"have the same value throughout. {_STILL_SCORED}"),
+}
 
 
 def score_findings(
-    held: HeldOut, classes: Array, families: Array | None, positive: int | None, *, cross_validated: bool
+    held: HeldOut,
+    classes: Array,
+    families: Array | None,
+    positive: int | None,
+    *,
+    cross_validated: bool,
+    min_confidence: float = MIN_CONFIDENCE,
 ) -> Findings:
     y, probabilities = held.y, held.probabilities
     scores, decided = headline_scores(held, classes, cross_validated=cross_validated), as_decided(held, classes)
@@ -28,6 +41,8 @@ def score_findings(
     by_class["auc"] = metrics.class_aucs(y, probabilities)
     repeats = held.table["repeat"].nunique() if "repeat" in held.table else 1
     by_class["n"] //= repeats
+    made = CallCounts.of(held.table, classes, families)
+    by_class = by_class.join(made.by_class(classes))
     counts = metrics.confusion(y, decided.argmax(axis=1), len(classes))
     true, given = np.nonzero(counts)
     shown = [positive] if positive is not None else np.unique(y).tolist()
@@ -46,12 +61,17 @@ def score_findings(
     facts: dict[str, Any] = {"held_out": scores, "interval_method": intervals.METHOD, "calls": calls}
     if positive is not None:
         facts["positive"] = by_class.iloc[positive].to_dict()
-    warnings = _warnings(facts, by_class)
+    warnings = [
+        *_score_warnings(scores, by_class),
+        *_declining_warnings(held),
+        *made.warnings(classes, calls["accuracy_among_calls"], min_confidence),
+        *_class_warnings(by_class),
+    ]
     if unscorable := held.table["sample"][held.table["predicted"] == ""].nunique():
         warnings.append(
             f"{counted(unscorable, 'sample')} could not be scored for missing values, which counts as wrong."
         )
-    found = Findings(facts, tables | {"review": _for_review(held, classes, families)}, warnings)
+    found = Findings(facts, tables | {"review": _for_review(made)}, warnings)
     found.add(shortlist_findings(held, classes))
     return found
 
@@ -73,32 +93,12 @@ def headline_scores(held: HeldOut, classes: Array, *, cross_validated: bool) -> 
     return scores
 
 
-def right_calls(table: pd.DataFrame, classes: Array, families: Array | None) -> tuple[Array, Array]:
-    """Which rows got a call, and which of those are right. A family's call is right for any of its classes."""
-    called = (table["call"] != NO_CALL).to_numpy()
-    right = table["call"] == table["label"]
-    if families is not None:
-        right |= table["call"] == table["label"].map(dict(zip(classes, families, strict=True)))
-    return called, called & right.to_numpy()
-
-
 def call_facts(held: HeldOut, classes: Array, families: Array | None) -> dict[str, Any]:
-    called, right = right_calls(held.table, classes, families)
-    independent = len(np.unique(held.units)) / len(held.units)
-
-    def share(part: int, whole: int) -> dict[str, float | None]:
-        low, high = intervals.proportion_interval(part * independent, whole * independent)
-        return {"value": part / whole if whole else None, "low": float(low), "high": float(high)}
-
+    """Count the calls among the `held` predictions, for a model of these `classes` and `families`."""
+    made = CallCounts.of(held.table, classes, families)
     reasons = pd.Series([reason.value for reason in held.reasons], dtype=object)
-    return {
-        "call_rate": share(called.sum(), len(called)),
-        "accuracy_among_calls": share(right.sum(), called.sum()),
-        "wrong_call_rate": share(called.sum() - right.sum(), len(called)),
-        "n_predictions": len(called),
-        "n_calls": called.sum(),
-        "n_family_calls": (reasons == Reason.FAMILY_ONLY.value).sum(),
-        "reasons": reasons[~called].value_counts().to_dict(),
+    return made.facts(independent_share=len(np.unique(held.units)) / len(held.units)) | {
+        "reasons": reasons[~made.called].value_counts().to_dict(),
         "calibration_error": metrics.calibration_error(held.y, held.probabilities),
     }
 
@@ -114,33 +114,28 @@ def _call_curve(held: HeldOut, classes: Array) -> pd.DataFrame:
     return pd.DataFrame({"min_confidence": thresholds, "call_rate": called.mean(axis=1), "accuracy": accuracy})
 
 
-def _for_review(held: HeldOut, classes: Array, families: Array | None) -> pd.DataFrame:
-    called, right = right_calls(held.table, classes, families)
-    wrong = held.table.loc[called & ~right, ["sample", "label", "call", "confidence", "evidence"]]
+def _for_review(made: CallCounts) -> pd.DataFrame:
+    wrong = made.table.loc[made.wrong, ["sample", "label", "call", "confidence", "evidence"]]
     return wrong.sort_values("confidence", ascending=False, kind="stable").drop_duplicates("sample")
 
 
-def _warnings(facts: dict[str, Any], by_class: pd.DataFrame) -> list[str]:
-    warnings, calls, present = [], facts["calls"], by_class[by_class["n"] > 0]
-    if len(present) > 1 and facts["held_out"]["balanced_accuracy"]["low"] <= 1 / len(by_class):
-        warnings.append("The score cannot be told from guessing. Do not rely on this panel.")
-    unlike_share = calls["reasons"].get(Reason.UNLIKE, 0) / calls["n_predictions"]
-    if unlike_share > _USUAL_UNLIKE_SHARE:
-        warnings.append(
-            f"{unlike_share:.0%} of the samples are unlike every training class. "
-            "That suggests another platform or processing; the pair recipes stand such a change better."
-        )
-    for fault in (Reason.OTHER_SCALE, Reason.SCRAMBLED, Reason.CONSTANT):
-        if (n_faulty := calls["reasons"].get(fault, 0)) >= max(3, _USUAL_FAULTY_SHARE * calls["n_predictions"]):
-            warnings.append(
-                f"{n_faulty / calls['n_predictions']:.0%} of the samples were declined as '{fault}'. Their predicted "
-                "classes still count in the score, so it may say more about the processing than about the panel."
-            )
-    if calls["n_calls"] and calls["accuracy_among_calls"]["high"] < MIN_CONFIDENCE:
-        warnings.append(
-            f"Only {calls['accuracy_among_calls']['value']:.0%} of the calls are right. These samples may differ from "
-            "the training ones, or their classes be far from equally common: `predict --priors` allows for that."
-        )
+def _score_warnings(scores: dict[str, Any], by_class: pd.DataFrame) -> list[str]:
+    if (by_class["n"] > 0).sum() > 1 and scores["balanced_accuracy"]["low"] <= 1 / len(by_class):
+        return ["The score cannot be told from guessing. Do not rely on this panel."]
+    return []
+
+
+def _declining_warnings(held: HeldOut) -> list[str]:
+    warnings = []
+    for reason, (usual_share, meaning) in _TELLING_REASONS.items():
+        has_reason = np.array([each is reason for each in held.reasons], bool)
+        if has_reason.mean() > usual_share and held.table["sample"][has_reason].nunique() >= FEWEST_FOR_WARNING:
+            warnings.append(f"{has_reason.mean():.0%} of the samples {meaning}")
+    return warnings
+
+
+def _class_warnings(by_class: pd.DataFrame) -> list[str]:
+    warnings, present = [], by_class[by_class["n"] > 0]
     if len(absent := by_class[by_class["n"] == 0]):
         warnings.append(
             f"No scored sample is of these classes: {some(absent['class'])}. The scores cover only the others"
@@ -150,6 +145,10 @@ def _warnings(facts: dict[str, Any], by_class: pd.DataFrame) -> list[str]:
         warnings.append(
             f"Classes with under {_SMALL_CLASS} scored samples have rough figures of their own: {some(small['class'])}."
         )
-    if len(weak := present[(present["sensitivity"] < 0.5) & (present["n"] >= _SMALL_CLASS)]):
-        warnings.append(f"Under half of the samples of these classes are recognised: {some(weak['class'])}.")
+    is_weak = (present["sensitivity"] < 0.5) & (present["n"] >= _SMALL_CLASS)
+    is_missed = (present["sensitivity"] == 0) & (present["n"] > 1)
+    if len(weak := present[is_weak | is_missed].sort_values("sensitivity", kind="stable")):
+        rows = weak[["class", "sensitivity", "n"]].itertuples(index=False)
+        named = ", ".join(f"{name} ({share:.0%} of {n:,})" for name, share, n in rows)
+        warnings.append(f"Under half of the samples of these classes are recognised: {named}.")
     return warnings

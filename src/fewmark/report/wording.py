@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from fewmark.errors import counted
+
 _WORDS = {
     "mcc": "MCC", "auc": "AUC", "auroc": "AUROC", "aupr": "AUPR", "ppv": "PPV", "npv": "NPV", "fdr": "FDR",
     "f1": "F1", "sd": "SD", "oob": "out-of-bag", "a": "A", "b": "B",
@@ -45,6 +47,23 @@ def decimal(value: float | None, places: int = 2) -> str:
 
 def percent_interval(score: Mapping[str, Any]) -> str:
     return f"95% interval {percent(score['low'])} to {percent(score['high'])}"
+
+
+def right_calls(calls: Mapping[str, Any]) -> str:
+    """The count behind `accuracy_among_calls`, from the `calls` of a summary, such as "249 of 251 calls"."""
+    if "n_class_calls" not in calls:  # format 1 counted a family's calls with the others
+        right, made = round(calls["accuracy_among_calls"]["value"] * calls["n_calls"]), calls["n_calls"]
+        return f"{right:,} of {counted(made, 'call')}{', of a class or a family' * bool(calls['n_family_calls'])}"
+    kind = " of a class" if calls["n_family_calls"] else ""
+    return f"{calls['n_class_calls_right']:,} of {counted(calls['n_class_calls'], 'call')}{kind}"
+
+
+def family_calls(calls: Mapping[str, Any]) -> str:
+    """How many of the `calls` of a summary name only a family, and how many of those are right; empty if none do."""
+    if not calls["n_family_calls"]:
+        return ""
+    right = f", and {calls['n_family_calls_right']:,} of those are right" if "n_family_calls_right" in calls else ""
+    return f"{calls['n_family_calls']:,} of the {calls['n_calls']:,} calls name only a family{right}"
 
 
 def span(low: float | None, high: float | None, places: int = 3) -> str:

@@ -1,11 +1,12 @@
 """Calls, refusals and calibration, and the samples that were predicted apart."""
 
 from dataclasses import replace
+from typing import Any
 
 from fewmark.report.blocks import Blocks, Chart, Facts, Run, Table, Text
 from fewmark.report.figures import curves
 from fewmark.report.figures.curves import UNIT
-from fewmark.report.wording import decimal, percent, percent_interval
+from fewmark.report.wording import decimal, family_calls, percent, percent_interval, right_calls
 
 
 def calls(run: Run) -> Blocks:
@@ -15,18 +16,12 @@ def calls(run: Run) -> Blocks:
         "its class and enough markers were measured. Confidence assumes that all classes are equally common; for "
         "screening, give your own with predict --priors."
     )
-    shares = {
-        "Get a call": "call_rate",
-        "Right among calls": "accuracy_among_calls",
-        "Get a wrong call": "wrong_call_rate",
-    }
-    items = {
-        name: f"{percent(facts[key]['value'])} ({percent_interval(facts[key])})"
-        for name, key in shares.items()
-        if facts[key]["value"] is not None
-    }
-    if facts["n_family_calls"]:
-        items["Calls of a family only"] = f"{facts['n_family_calls']:,} of {facts['n_calls']:,}"
+    items = {"Get a call": _share_of_all(facts, "call_rate")}
+    if (right := facts["accuracy_among_calls"])["value"] is not None:
+        items["Right among calls"] = f"{percent(right['value'])}: {right_calls(facts)} ({percent_interval(right)})"
+    if family := family_calls(facts):
+        items["Calls of a family only"] = family
+    items["Get a wrong call"] = _share_of_all(facts, "wrong_call_rate")
     if facts["reasons"]:
         reasons = "; ".join(f"{reason} ({count:,})" for reason, count in facts["reasons"].items())
         items["Declined"] = f"{facts['n_predictions'] - facts['n_calls']:,} of {facts['n_predictions']:,}: {reasons}"
@@ -45,6 +40,10 @@ def calls(run: Run) -> Blocks:
         "the pathology again. The evidence is the markers that most favour the call.",
         limit=None,
     )
+
+
+def _share_of_all(facts: dict[str, Any], key: str) -> str:
+    return f"{percent(facts[key]['value'])} ({percent_interval(facts[key])})"
 
 
 def _possible(run: Run) -> Blocks:

@@ -77,6 +77,8 @@ def _by_class(run: Run) -> Blocks:
     caption = (
         "PPV and NPV are the shares of positive and negative predictions that are right, at this cohort's case mix."
     )
+    if "calls" in classes:
+        caption += " Calls are those that name the class, whatever the sample's own."
     yield Table("Scores by class", caption, with_interval(classes, "sensitivity_low", "sensitivity_high"), "classes")
 
 

@@ -13,11 +13,13 @@ def rules(run: Run) -> Blocks:
     if len(table := run["rules"]):
         yield Text(
             "Support (the samples that a rule covers) and precision come from the training samples, so they are "
-            "optimistic. Held-out precision is that of all predictions of the rule's class by models fitted inside the "
-            "folds, whose rules may differ.",
+            "optimistic. No rule has a held-out figure of its own, because the models fitted inside the folds have "
+            "other rules. The held-out figures are by class.",
             "caution",
         )
-        table = table.drop(columns="support_and_precision_from", errors="ignore").rename(columns=_TRAINING)
+        # A folder of format 1 repeats the class's held-out figures on each of its rules.
+        hidden = ["support_and_precision_from", "held_out_precision", "held_out_n"]
+        table = table.drop(columns=hidden, errors="ignore").rename(columns=_TRAINING)
         if "genes" in table:
             table.insert(table.columns.get_loc("rule") + 1, "genes", table.pop("genes"))
         first = table["candidate"].iloc[0]
@@ -28,6 +30,14 @@ def rules(run: Run) -> Blocks:
         how = "Each votes with its weight." if votes else "The first that matches, by order, decides."
         caption = f"The rules of {whose}. {how}"
         yield Table("Rules by class", caption, own, "rules")
+        if "held_out_n" in (by_class := run["rule_counts"]):
+            caption = "The share that is right among the held-out predictions of each class, whichever rule made them."
+            yield Table(
+                "Held-out precision by class",
+                caption,
+                by_class[by_class["candidate"] == first].drop(columns="candidate"),
+                "rule_counts",
+            )
         yield Table("The other candidates' rules", "", table[table["candidate"] != first], "rules", folded=True)
     if len(counts := run["rule_counts"]) and counts["candidate"].nunique() > 1:
         wide = flattened(counts.pivot_table("rules", "class", "candidate", sort=False))

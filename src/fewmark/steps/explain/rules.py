@@ -20,9 +20,9 @@ class Rules(Explainer):
     Tables
     ------
     rules : each model's rules in its own `order`. `support` and `precision` come from the training samples.
-        `held_out_precision` belongs to the rule's class: the share that is right among the `held_out_n`
-        predictions of that class by the models fitted inside the folds, whose rules may differ.
-    rule_counts : rules by candidate and class.
+        No rule has a held-out figure of its own, because the models fitted inside the folds have other rules.
+    rule_counts : rules by candidate and class. `held_out_precision` is the share that is right among the
+        `held_out_n` predictions of that class by the models fitted inside the folds.
     shared_conditions : features that several rule sets bound from the same side. The best and the compact
         model of a ranker × classifier count as one set.
     reliability_bands : held-out accuracy by the margin of the vote, for models that have a reliability index.
@@ -53,20 +53,23 @@ def _own_tables(candidate: FittedCandidate, fit: FinalFit) -> dict[str, pd.DataF
         tables["rules"] = _annotated(rules, candidate, fit)
         classes = sorted({*fit.labels, *rules["class"]})  # a fuzzy rule may conclude "not A"
         counts = rules["class"].value_counts().reindex(classes, fill_value=0)
-        tables["rule_counts"] = pd.DataFrame({"class": counts.index, "rules": counts.to_numpy()})
+        held_out = candidate.held_out
+        right = (held_out["label"] == held_out["predicted"]).groupby(held_out["predicted"])
+        tables["rule_counts"] = pd.DataFrame(
+            {
+                "class": classes,
+                "rules": counts.to_numpy(),
+                "held_out_precision": right.mean().reindex(classes).to_numpy(),
+                "held_out_n": right.size().reindex(classes, fill_value=0).to_numpy(),
+            }
+        )
     if getattr(model, "has_reliability_index", False):
         tables["reliability_bands"] = _reliability_bands(candidate.held_out)
     return tables
 
 
 def _annotated(rules: pd.DataFrame, candidate: FittedCandidate, fit: FinalFit) -> pd.DataFrame:
-    held_out = candidate.held_out
-    right = (held_out["label"] == held_out["predicted"]).groupby(held_out["predicted"])
-    rules = rules.assign(
-        support_and_precision_from="training",
-        held_out_precision=right.mean().reindex(rules["class"]).to_numpy(),
-        held_out_n=right.size().reindex(rules["class"], fill_value=0).to_numpy(),
-    )
+    rules = rules.assign(support_and_precision_from="training")
     rules.insert(0, "order", np.arange(1, len(rules) + 1))
     return _with_genes(rules, rules["rule"], candidate.markers, fit)
 
