@@ -89,8 +89,8 @@ class Overlap:
         option = {SAME_ID: "samples", SAME_PATIENT: "patients"}.get(kinds, "all")
         return (
             f" For {counted(len(by_id), 'sample')} ({some(by_id.index, 3)}) the values differ, as after a correction "
-            f"or a second measurement, but the {kinds} was in training. If these are other people whose ids are the same "
-            f"by chance, give --ignore-ids {option}."
+            f"or a second measurement, but the {kinds} was in training. If these are other people whose ids are "
+            f"the same by chance, give --ignore-ids {option}."
         )
 
 
