@@ -4,7 +4,7 @@ from typing import Any
 
 from fewmark.cli.console import say, show_table, warn
 from fewmark.errors import counted, some
-from fewmark.report.wording import extent, feature_account
+from fewmark.report.wording import extent, family_calls, feature_account, percent, percent_interval, right_calls
 
 _SHOWN_MARKERS, _SHOWN_SETS = 8, 3
 
@@ -33,9 +33,7 @@ def print_summary(results: Any) -> None:
             f"{name} {positive[name]:.3f}" for name in ("sensitivity", "specificity") if positive[name] is not None
         ]
         _line("Positive class", f"{positive['class']}: {', '.join(rates)}")
-    right = f"; {calls['accuracy_among_calls']['value']:.1%} of the calls are right" if calls["n_calls"] else ""
-    families = f" ({calls['n_family_calls']} of {calls['n_calls']} name a family only)" * bool(calls["n_family_calls"])
-    _line("Calls", f"{calls['call_rate']['value']:.0%} of samples get one{families}{right}")
+    _print_calls(calls)
     _print_lists_and_sizes(results)
     _print_clinical(results)
     if baselines := summary.get("baselines"):
@@ -105,6 +103,14 @@ def _print_gene_sets(results: Any) -> None:
     for name, sets in passing.groupby("list", sort=False):
         leading = (f"{row.set} (FDR {row.fdr:.2g})" for row in sets.itertuples())
         say(f"Gene sets enriched in the {name}: {some(leading, _SHOWN_SETS)}")
+
+
+def _print_calls(calls: dict[str, Any]) -> None:
+    _line("Calls", f"{calls['call_rate']['value']:.0%} of samples get one")
+    if (right := calls["accuracy_among_calls"])["value"] is not None:
+        _line("Right among calls", f"{right_calls(calls)} ({percent(right['value'])}, {percent_interval(right)})")
+    if family := family_calls(calls):
+        _line("Family calls", family)
 
 
 def _print_audits(audits: dict[str, Any]) -> None:

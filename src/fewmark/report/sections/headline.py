@@ -1,11 +1,14 @@
 """The first screen of a discovery, a comparison or a validation."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from fewmark.errors import counted, some
 from fewmark.report.blocks import Headline, Run, Tile
 from fewmark.report.clinical_lines import clinical_lines
-from fewmark.report.wording import decimal, extent, percent, percent_interval, sentences
+from fewmark.report.wording import decimal, extent, family_calls, percent, percent_interval, right_calls, sentences
+
+_CALLS_FOR_A_PERCENTAGE = 20
 
 
 def discovery(run: Run) -> Headline:
@@ -51,22 +54,28 @@ def validation(run: Run) -> Headline:
 
 
 def _scores(run: Run) -> list[Tile]:
-    score, rate, right = (
-        run.fact(path) for path in ("held_out.balanced_accuracy", "calls.call_rate", "calls.accuracy_among_calls")
-    )
+    score, rate = run.fact("held_out.balanced_accuracy"), run.fact("calls.call_rate")
     chance = f"guessing gives {percent(1 / len(run['classes']))}"
     return [
         Tile("Balanced accuracy", percent(score["value"]), f"{percent_interval(score)}; {chance}"),
         Tile("Declined", percent(1 - rate["value"]), "of samples get no call, each with its reason"),
-        Tile(
-            "Right when it calls",
-            percent(right["value"]),
-            "no sample got a call" if right["value"] is None else percent_interval(right),
-        ),
+        _right_when_called(run.fact("calls")),
     ]
 
 
+def _right_when_called(calls: dict[str, Any]) -> Tile:
+    title, right = "Right when it calls", calls["accuracy_among_calls"]
+    if right["value"] is None:
+        return Tile(title, percent(None), f"no sample got a call{' of a class' * bool(calls['n_calls'])}")
+    if calls.get("n_class_calls", calls["n_calls"]) < _CALLS_FOR_A_PERCENTAGE:
+        count = right_calls(calls).partition(" call")[0]
+        return Tile(title, count, f"calls, too few to judge by; {percent_interval(right)}")
+    return Tile(title, percent(right["value"]), f"{right_calls(calls)}; {percent_interval(right)}")
+
+
 def _checks(run: Run) -> Iterator[tuple[str, str]]:
+    if family := family_calls(run.fact("calls")):
+        yield "Family calls", f"{family}."
     if positive := run.fact("positive"):
         found = f"Sensitivity {percent(positive['sensitivity'])}, specificity {percent(positive['specificity'])}"
         yield "Positive class", f"{positive['class']}. {found}, AUC {decimal(positive['auc'], 3)}."
