@@ -42,7 +42,13 @@ class TrainingScale:
 
     @classmethod
     def of(
-        cls, training: View, ids: Array, markers: Indices, y: Indices | None = None, form: Form | None = None
+        cls,
+        training: View,
+        ids: Array,
+        markers: Indices,
+        y: Indices | None = None,
+        form: Form | None = None,
+        sketch: ProfileSketch | None = None,
     ) -> "TrainingScale":
         """Summarise the training samples.
 
@@ -58,6 +64,8 @@ class TrainingScale:
             Their classes, by which the limits are tighter and a rare class is allowed for.
         form : str, optional
             What the values were as they came. By default, their scale.
+        sketch : ProfileSketch, optional
+            One of the same samples, to use instead of fitting another.
 
         Returns
         -------
@@ -72,7 +80,7 @@ class TrainingScale:
             means=frame.mean().to_numpy(),
             sds=frame.std().to_numpy(),
             may_be_flat=bool(is_flat(panel).mean() > _FLAT_SHARE),
-            sketch=ProfileSketch.fit(training, classes, ids, markers),
+            sketch=sketch or ProfileSketch.fit(training, classes, ids, markers),
         )
 
     @property

@@ -24,7 +24,8 @@ def ladder_findings(result: StudyResult) -> Findings:
     if not sizes:
         return Findings()
     fits = list(dict.fromkeys([*result.outer, result.final]))
-    fitted = iter(result.study.models([(fit, fit.winner.method, size) for size in sizes for fit in fits]))
+    wanted = [(fit, fit.winner.method, size) for size in sizes for fit in fits]
+    fitted = iter(result.study.models(wanted, only_scored=fits[:-1]))
     rows, models, right = [], {}, []
     for size in sizes:
         of_splits = [next(fitted) for _ in fits]

@@ -157,9 +157,20 @@ class Study:
         }
         return SplitFit(split, curves, sizes)
 
-    def models(self, wanted: Sequence[tuple[SplitFit, Method, int]]) -> list[Signature]:
-        """Fit and calibrate the model of each split, method and size. The size must be on the split's curve."""
-        fitting = [self.task(tasks.fit_model, fit.split.outer, method, size) for fit, method, size in wanted]
+    def models(
+        self, wanted: Sequence[tuple[SplitFit, Method, int]], only_scored: Collection[SplitFit] = ()
+    ) -> list[Signature]:
+        """Fit and calibrate the model of each split, method and size. The size must be on the split's curve.
+
+        Models of the splits in `only_scored` will not be saved. They borrow the profile sketch of the split's winner,
+        which hardly depends on the panel and takes longer to fit than the rest of a model.
+        """
+        scales = {fit: fit.model.model.scale for fit in only_scored}
+        borrowed = {fit: (scale.sketch,) for fit, scale in scales.items() if scale is not None}
+        fitting = [
+            self.task(tasks.fit_model, fit.split.outer, method, size, *borrowed.get(fit, ()))
+            for fit, method, size in wanted
+        ]
         calibrating = [self.calibration_task(*which) for which in wanted]
         done = self.map("Fitting and calibrating models", fitting + calibrating)
         panels, calibrations = done[: len(wanted)], done[len(wanted) :]

@@ -9,6 +9,7 @@ import numpy as np
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.model.calibration import Calibration, calibrate
+from fewmark.model.checks.sketch import ProfileSketch
 from fewmark.model.density import PanelDensity
 from fewmark.model.panel import PanelModel
 from fewmark.model.scale import TrainingScale
@@ -61,8 +62,16 @@ def score_sizes(
     return SizeScores(held_out, sizes, places + 1, n_markers, probabilities, distances)
 
 
-def fit_model(data: StudyData, pipeline: FittedPipeline, fitter: PanelFitter, size: int, n_jobs: int) -> PanelModel:
-    """Fit the model of one size."""
+def fit_model(
+    data: StudyData,
+    pipeline: FittedPipeline,
+    fitter: PanelFitter,
+    size: int,
+    sketch: ProfileSketch | None = None,
+    *,
+    n_jobs: int,
+) -> PanelModel:
+    """Fit the model of one size. It may borrow the `sketch` of another model of the same training rows."""
     panels, _ = panels_at(pipeline, fitter, np.array([size]))
     if not panels:
         return PanelModel.without_markers(data.n_classes)
@@ -73,7 +82,7 @@ def fit_model(data: StudyData, pipeline: FittedPipeline, fitter: PanelFitter, si
     return PanelModel(
         markers=ids[markers],
         inputs=ids[inputs],
-        scale=TrainingScale.of(training, ids, markers, pipeline.split.y, data.cohort.form),
+        scale=TrainingScale.of(training, ids, markers, pipeline.split.y, data.cohort.form, sketch),
         usual_inputs=int(np.median(np.isfinite(training.take(inputs)).sum(axis=1))),
         steps=steps,
         classifier=classifier,
