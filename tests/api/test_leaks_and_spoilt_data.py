@@ -80,6 +80,12 @@ def test_a_confounded_batch_is_the_first_warning():
     assert "'batch'" in first and "'age'" in second
 
 
+def test_validate_names_a_confounded_batch():
+    X, sheet = frames(3, plate=Y)
+    model = discover(X[:30], sheet[:30]).model
+    assert "confounded with the column 'plate'" in said(fewmark.validate(model, X[30:], sheet[30:], "label"))
+
+
 def test_a_spoilt_sample_is_named_left_out_of_the_fits_and_still_scored():
     X, sheet = frames(3)
     X.iloc[5] = 1000 * 2 ** X.iloc[5]
@@ -108,6 +114,7 @@ def test_a_marker_that_one_class_lacks_is_found_and_the_saved_model_agrees(tmp_p
     model = fewmark.load(tmp_path / "model.fewmark")
     assert (model.predict(X)["predicted"] == sheet["label"]).mean() > 0.95
     assert model.predict(X.iloc[[0]])["call"].tolist() == ["a"]
+    assert model.predict(np.nan * X.iloc[[0]])["call"].tolist() == ["no call"]
     # A file without the marker does not say that it was undetected.
     assert set(model.predict(X.drop(columns="g7"))["call"]) == {"no call"}
 

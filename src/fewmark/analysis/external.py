@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewmark.analysis.audits.confounders import confounder_findings
 from fewmark.analysis.clinical.findings import external_findings
 from fewmark.analysis.scores import call_facts, headline_scores, score_findings
 from fewmark.arrays import Array, Indices
@@ -106,6 +107,8 @@ def validation_findings(
     found.tables["panel"] = panel.assign(measured=panel["feature"].isin(validation.cohort.features))
     found.facts |= {"panel": {"size": len(panel), "markers": signature.panel}, "model": signature.validation}
     found.add(_set_aside(validation, signature, table))
+    confounders = confounder_findings(validation.cohort.subset(~validation.seen), validation.units[~validation.seen])
+    found.add(Findings(tables=confounders.tables, warnings=confounders.warnings))
     if absent := (~found.tables["panel"]["measured"]).sum():
         found.warnings.append(f"{absent} of the {len(panel)} markers are absent from this cohort.")
     if others:

@@ -84,18 +84,24 @@ class PanelModel:
         width = self.steps[-1].n_features_out if self.steps else len(self.inputs)
         return list(trace_names(self.steps, self.inputs, np.arange(width), with_scales=True))
 
+    @property
+    def _undetected(self) -> FillUndetected | None:
+        return self.steps[0] if self.steps and isinstance(self.steps[0], FillUndetected) else None
+
+    @property
+    def reads_gaps_as_undetected(self) -> bool:
+        """Whether a blank in some input means "too low to detect"."""
+        return self._undetected is not None
+
     def is_measured(self, inputs: Floats) -> Array:
         """Samples × inputs: whether there is a value. A gap that the model reads as "undetected" is one."""
-        measured = np.isfinite(inputs)
-        if self.steps and isinstance(self.steps[0], FillUndetected):
-            measured |= ~np.isnan(self.steps[0].values)
-        return measured
+        return np.isfinite(inputs) | (self._undetected is not None and ~np.isnan(self._undetected.values))
 
     def given(self, features: pd.Index) -> "PanelModel":
         """The model for a matrix with these features. An input that it lacks is unknown, and not "undetected"."""
-        if not (self.steps and isinstance(self.steps[0], FillUndetected)):
+        if self._undetected is None:
             return self
-        values = np.where(pd.Index(self.inputs).isin(features), self.steps[0].values, np.nan).astype(np.float32)
+        values = np.where(pd.Index(self.inputs).isin(features), self._undetected.values, np.nan).astype(np.float32)
         return replace(self, steps=[FillUndetected(values), *self.steps[1:]])
 
     def features(self, inputs: Floats, sheet: pd.DataFrame | None = None) -> Floats:

@@ -17,7 +17,7 @@ from fewmark.errors import FewmarkError, some
 from fewmark.model.calibration import Calibration
 from fewmark.model.calls import CallRules, Calls, Scores, call_table, evidence, make_calls, possible, prior_weights
 from fewmark.model.checks.scale_rules import ScaleRules
-from fewmark.model.checks.screening import Screening, screen_samples
+from fewmark.model.checks.screening import Screening, decline_blank_profiles, screen_samples
 from fewmark.model.description import as_html
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.format import file
@@ -228,7 +228,10 @@ class Signature:
         markers, rules = model.marker_columns, None
         if not model.is_scale_free:
             rules = ScaleRules(training.name, training.form, stated, markers, are_probes(model.markers), self._nearest)
-        return screen_samples(inputs, reference, markers, training.sketch, rules, training.may_be_flat)
+        screening = screen_samples(inputs, reference, markers, training.sketch, rules, training.may_be_flat)
+        if model.reads_gaps_as_undetected:
+            decline_blank_profiles(screening, reference[:, cohort.features.get_indexer(ids[len(model.inputs) :]) >= 0])
+        return screening
 
     def _nearest(self, inputs: Floats) -> tuple[Indices, Floats]:
         scores = self.score(inputs)

@@ -33,7 +33,7 @@ _NOTABLE_GAIN = {QUALITY: 0.2, "covariate": 0.2, "other": 0.6}
 _DEPTH_RATIO, _MISSING_SHARE, _MISSING_FEATURES, _LEVEL_SHIFT = 1.25, 0.01, 5, 0.4
 _FEWEST_FEATURES = 100  # among fewer, the markers themselves move a sample's total
 _ADVICE = {
-    "batch": "The score may come from the batch and not the biology. --batch '{column}' scores unseen batches.",
+    "batch": "The score may come from the batch. In discover, --batch '{column}' scores unseen batches.",
     "covariate": "The markers may measure {column} and not the class.",
     QUALITY: "The markers may measure how the samples were processed and not the class.",
     "other": "Unless that is another name for the diagnosis, the markers may measure it and not the class.",

@@ -30,7 +30,13 @@ def audit_findings(result: StudyResult) -> Findings:
     design, settings, found = result.design, result.design.settings, Findings()
     if settings.batch:
         found.add(_batches(result, settings.batch))
-    skipped = [settings.batch, settings.family, settings.fold_column, *design.data.cohort.samples.columns]
+    skipped = [
+        settings.batch,
+        settings.study,
+        settings.family,
+        settings.fold_column,
+        *design.data.cohort.samples.columns,
+    ]
     confounders = confounder_findings(design.training_cohort, design.groups[design.training_rows], skipped)
     found.add(confounders)
     if settings.batch and not found.facts["batch"]["confounded"]:

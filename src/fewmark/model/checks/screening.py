@@ -124,6 +124,16 @@ def screen_samples(
     return found
 
 
+def decline_blank_profiles(found: Screening, reference: Floats) -> None:
+    """Fault the samples that lack most of the `reference` features that their file lists.
+
+    Training samples had nearly all of these, so the blanks of such a sample do not mean "undetected".
+    """
+    if reference.shape[1] >= FEWEST_FEATURES:
+        is_blank = np.isnan(reference).mean(axis=1) > 0.5
+        found.faults[is_blank] = f"{CONSTANT}: most values are blank, as from a failed assay"
+
+
 def _check_profiles(
     found: Screening, rows: Indices, reference: Floats, sketch: ProfileSketch, rules: ScaleRules | None
 ) -> None:
