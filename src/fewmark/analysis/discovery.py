@@ -143,11 +143,15 @@ def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
         scores = {name: {"value": value} for name, value in score_all(held.y, held.probabilities).items()}
         validation = {"candidate": candidate.name, "held_out": scores}
         scored[model_file(candidate)] = replace(result.final.models[candidate], validation=validation)
+    # `validate` reads IDAT files once for all the models, so each keeps the probes of all.
+    probes = {probe for signature in (scored | found.models).values() for probe in signature.model.known_features}
+    origin = design.cohort.origin.for_model(probes.union(() if fingerprints is None else fingerprints.features))
     models = {
         file: replace(
             signature,
             stand_ins={marker: stand_ins[marker] for marker in signature.panel if marker in stand_ins},
             fingerprints=fingerprints,
+            origin=origin,
             validation=plain(about | signature.validation | spread_within_studies(design, signature)),
         )
         for file, signature in (scored | found.models).items()

@@ -79,6 +79,7 @@ def methods_facts(result: StudyResult, explained: Iterable[NamedStep]) -> dict[s
     recipes = list({method.recipe.name: method.recipe for method in result.study.methods}.values())
     samples, features = len(design.training_rows), feature_findings(result).facts["features"]["searched"]
     sentences = [
+        f"Beta values were made by {design.cohort.origin.method}." * bool(design.cohort.origin.method),
         f"Markers were sought among {features:,} features ({design.cohort.scale} scale) in {samples:,} samples of "
         f"{len(design.classes)} classes with fewmark {__version__} (seed {design.settings.seed}).",
         f"{counted(len(design.spoilt), 'spoilt sample')} had been left out of training." * bool(design.spoilt),

@@ -60,6 +60,7 @@ def validate(
     known = {name for one in (signature, *others.values()) for name in one.model.known_features}
     hints: dict[str, Any] = {
         "known_features": known,
+        "known_origin": signature.origin,
         "sheet_columns": [group, *named_columns(where), *signature.model.sheet_columns],
     }
     hints["sheet_columns"] = [*hints["sheet_columns"], *outcome]

@@ -18,7 +18,7 @@ class Origin:
     ----------
     method : str
         How the values were made, in words; empty if that is not known.
-    designs : tuple of ArrayDesign
+    designs : sequence of ArrayDesign
         The arrays that were read.
     max_detection_p : float or None
         An array's values with a larger detection p-value were made missing.
@@ -29,7 +29,7 @@ class Origin:
     """
 
     method: str = ""
-    designs: tuple[ArrayDesign, ...] = ()
+    designs: Sequence[ArrayDesign] = ()
     max_detection_p: float | None = None
     failed: dict[str, str] = field(default_factory=dict)
     depth: pd.DataFrame | None = None

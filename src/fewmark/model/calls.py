@@ -32,6 +32,7 @@ class Reason(StrEnum):
     CONSTANT = CONSTANT
     SCRAMBLED = SCRAMBLED
     OTHER_SCALE = OTHER_SCALE
+    FAILED_ARRAY = "failed array"
     TOO_FEW = "too few markers measured"
     NO_MARKERS = "no marker was found in training"
 
@@ -41,7 +42,7 @@ class Reason(StrEnum):
         return f"{self}: {_EXPLANATIONS[self]}" if self in _EXPLANATIONS else self.value
 
 
-_FAULTS = (Reason.CONSTANT, Reason.SCRAMBLED, Reason.OTHER_SCALE)
+_FAULTS = (Reason.CONSTANT, Reason.SCRAMBLED, Reason.OTHER_SCALE, Reason.FAILED_ARRAY)
 _EXPLANATIONS = {
     Reason.FAMILY_ONLY: "too close between subtypes",
     Reason.UNLIKE: "another type of sample, or another platform",
@@ -61,6 +62,7 @@ class CallRules:
     min_confidence : the probability that a call needs.
     min_marker_share : the share of the markers that must be measured.
     min_profile_share : for a model that needs a library size, the share of the usual inputs that must be measured.
+    min_markers_read : a sequenced sample needs no more markers than this, as its confidence allows for the others.
     operating_point : for two classes, the threshold that decides the prediction in place of the likelier class.
     """
 
@@ -69,6 +71,7 @@ class CallRules:
     min_confidence: float = MIN_CONFIDENCE
     min_marker_share: float = 0.5
     min_profile_share: float = 0.8
+    min_markers_read: int = 20
     operating_point: OperatingPoint | None = None
 
     def __post_init__(self) -> None:
@@ -95,6 +98,7 @@ class Scores:
     measured : how many of the `n_markers` each sample has.
     screening : what the checks of the samples' values found, if they were made.
     prior_weights : the classes' shares that the probabilities assume, if not equal ones.
+    is_sequenced : which samples were scored by the depth of their reads.
     operating_point : the model's threshold, if it has one.
     """
 
@@ -107,6 +111,7 @@ class Scores:
     prior_weights: Floats | None = None
     operating_point: OperatingPoint | None = None
     screening: Screening | None = None
+    is_sequenced: Array | bool = False
 
     @property
     def scorable(self) -> Array:
@@ -160,7 +165,9 @@ def make_calls(scores: Scores, rules: CallRules) -> Calls:
         named[sure_of_family] = rules.families[best][sure_of_family]
     # A later reason replaces an earlier one.
     decline(scores.distance > 1, Reason.UNLIKE)
-    decline(scores.measured < rules.min_marker_share * scores.n_markers, Reason.TOO_FEW)
+    needed = rules.min_marker_share * scores.n_markers
+    needed_read = min(needed, rules.min_markers_read)
+    decline(scores.measured < np.where(scores.is_sequenced, needed_read, needed), Reason.TOO_FEW)
     if scores.screening is not None:
         for reason in _FAULTS:
             decline(np.array([fault.startswith(reason) for fault in scores.screening.faults], bool), reason)
@@ -200,7 +207,9 @@ def possible(scores: Scores, calls: Calls, classes: Array, threshold: float | No
     if scores.prior_weights is not None:
         balanced = balanced / scores.prior_weights
         balanced /= balanced.sum(axis=1, keepdims=True)
-    listed = listed_classes(balanced, threshold, 1 - scores.measured / max(scores.n_markers, 1))
+    # The threshold was fitted on exact values, and a sequenced sample has none.
+    share_missing = np.where(scores.is_sequenced, 1, 1 - scores.measured / max(scores.n_markers, 1))
+    listed = listed_classes(balanced, threshold, share_missing)
     listed[np.arange(len(listed)), scores.probabilities.argmax(axis=1)] = True
     listed[np.arange(len(listed)), scores.predicted] = True
     has_list = np.array([reason in _WITH_A_LIST for reason in calls.reasons], bool)

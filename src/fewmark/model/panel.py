@@ -11,6 +11,7 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.model.density import PanelDensity
 from fewmark.model.scale import TrainingScale
+from fewmark.model.sequenced.sketch import ReadSketch
 from fewmark.steps.frozen.base import FrozenTransform, prepare, trace_names
 from fewmark.steps.frozen.reference import RelativeToReference
 from fewmark.steps.frozen.transforms import FillUndetected
@@ -28,6 +29,7 @@ class PanelModel:
     usual_inputs : how many of the inputs a training sample had values for.
     steps : turn the inputs into the classifier's features.
     classifier, density : the predictor, and the classes' distribution on its features. None if no marker was found.
+    read_sketch : for methylation, the classes' distribution on the inputs' beta values, by which reads are weighed.
     """
 
     markers: Array
@@ -38,6 +40,7 @@ class PanelModel:
     classifier: Any
     density: PanelDensity | None
     n_classes: int
+    read_sketch: ReadSketch | None = None
 
     @classmethod
     def without_markers(cls, n_classes: int) -> "PanelModel":

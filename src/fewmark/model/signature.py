@@ -12,6 +12,7 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.io.read_cohort import read_cohort
+from fewmark.data.origin import Origin
 from fewmark.data.scales import StatedScale, are_probes
 from fewmark.errors import FewmarkError, some
 from fewmark.model.calibration import Calibration
@@ -22,6 +23,7 @@ from fewmark.model.description import as_html
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.format import file
 from fewmark.model.panel import PanelModel
+from fewmark.model.raw_samples import add_raw_findings, find_reads, with_depth
 from fewmark.model.scale import cohort_values
 from fewmark.model.scoring import score_features
 
@@ -48,6 +50,8 @@ class Signature:
         By which `validate` recognises training samples.
     validation : dict
         The recipe, the training cohort's size and the held-out scores.
+    origin : Origin
+        For raw methylation, how the training values were made, and what reading more IDAT files needs.
 
     Examples
     --------
@@ -66,6 +70,7 @@ class Signature:
     stand_ins: dict[str, list[Any]] = field(default_factory=dict)
     fingerprints: Fingerprints | None = None
     validation: dict[str, Any] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         if self.model.n_classes != len(self.rules.classes):
@@ -145,7 +150,7 @@ class Signature:
             matrix = matrix.to_frame().T
         hints: dict[str, Any] = {"known_features": self.model.known_features, "sheet_columns": self.model.sheet_columns}
         hints["trained_on"] = self.trained_on
-        cohort = read_cohort(matrix, samples, scale=scale, **hints | reading)
+        cohort = read_cohort(matrix, samples, scale=scale, known_origin=self.origin, **hints | reading)
         for note in cohort.notes:
             log.info(note)
         return cohort
@@ -197,12 +202,13 @@ class Signature:
         Scores
         """
         self._check_coverage(cohort, cohort.features.get_indexer(self.model.inputs) >= 0)
-        screening = self.screen(cohort)
+        screening, reads, sheet = self.screen(cohort), find_reads(self, cohort), self.sheet_of(cohort)
+        add_raw_findings(screening, self, cohort, reads)
         for remark in screening.remarks:
             log.info(remark)
         for warning in screening.warnings:
             log.warning(warning)
-        return self.given(cohort).score_screened(screening, prior_weights, self.sheet_of(cohort))
+        return with_depth(self.given(cohort).score_screened(screening, prior_weights, sheet), self, reads, sheet)
 
     def screen(self, cohort: Cohort, *, as_read: bool = False) -> Screening:
         """Hold each sample, alone, against the training profile.

@@ -6,6 +6,8 @@ use the code's present defaults, which may change.
 
 from collections.abc import Callable
 
+import numpy as np
+
 from fewmark.runtime.archive import Record
 
 _CONSTANTS_OF_FORMAT_1: dict[str, dict[str, float]] = {
@@ -34,6 +36,7 @@ def _from_format_1(signature: Record) -> Record:
         "min_confidence": old["min_confidence"],
         "min_marker_share": 0.5,
         "min_profile_share": 0.8,
+        "min_markers_read": 20,
         "operating_point": None,
     }
     new = {
@@ -43,6 +46,7 @@ def _from_format_1(signature: Record) -> Record:
         "stand_ins": old["stand_ins"],
         "fingerprints": old["fingerprints"] and Record("fingerprints", old["fingerprints"].fields | {"ids": None}),
         "validation": old["validation"],
+        "origin": Record("origin", {"method": "", "designs": [], "max_detection_p": None}),
     }
     return Record("signature", new)
 
@@ -54,8 +58,24 @@ def _panel(panel: Record) -> Record:
         "steps": [_transform(step) for step in old["steps"]],
         "classifier": old["classifier"] and _predictor(old["classifier"]),
         "density": old["density"] and Record("density", old["density"].fields | {"draws": 16, "covariates": []}),
+        "read_sketch": _read_sketch(old),
     }
     return Record("panel", old | changed)
+
+
+def _read_sketch(panel: dict) -> Record | None:
+    """Where the classifier took beta values as they are, its density says the same as a sketch for reads."""
+    scale = panel["scale"] and panel["scale"].fields
+    if not scale or scale["name"] != "beta" or panel["steps"] or set(scale["quantiles"]) <= {0, 1}:
+        return None
+    density = panel["density"].fields
+    spread, n_leading = density["spread"], len(density["correlation"])
+    variances, directions = np.linalg.eigh(density["correlation"])
+    axes, own = np.zeros((n_leading, len(spread))), np.ones(len(spread))
+    axes[:, :n_leading], own[:n_leading] = (directions * np.sqrt(variances - variances[0])).T, variances[0]
+    means = density["centre"] + spread * density["means"]
+    fields = {"means": means, "axes": axes * spread, "own_variances": own * spread**2}
+    return Record("read-sketch", fields | {"drift": 0.05, "platform_sd": 0.05})
 
 
 def _training_scale(scale: Record) -> Record:

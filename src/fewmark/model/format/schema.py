@@ -49,6 +49,7 @@ KINDS = {
             "stand_ins": "stand_ins",
             "fingerprints": "fingerprints",
             "validation": "validation",
+            "origin": "origin",
         },
     ),
     "panel": Kind(
@@ -62,6 +63,7 @@ KINDS = {
             "classifier": "classifier",
             "density": "density",
             "n_classes": "n_classes",
+            "read_sketch": "read_sketch",
         },
     ),
     "call-rules": Kind(
@@ -72,6 +74,7 @@ KINDS = {
             "min_confidence": "min_confidence",
             "min_marker_share": "min_marker_share",
             "min_profile_share": "min_profile_share",
+            "min_markers_read": "min_markers_read",
             "operating_point": "operating_point",
         },
     ),
@@ -134,6 +137,32 @@ KINDS = {
     ),
     "known-ids": Kind(
         "model.known_ids:KnownIds", {"salt": "salt", "digests": "digests", "modulus": "modulus", "group": "group"}
+    ),
+    # Raw methylation
+    "origin": Kind(
+        "data.origin:Origin", {"method": "method", "designs": "designs", "max_detection_p": "max_detection_p"}
+    ),
+    "array-design": Kind(
+        "data.array_design:ArrayDesign",
+        {
+            "manifest": "source",
+            "address_steps": "address_steps",
+            "roles": "roles",
+            "probes": "probes",
+            "methylated": "methylated",
+            "unmethylated": "unmethylated",
+            "colours": "colours",
+        },
+    ),
+    "read-sketch": Kind(
+        "model.sequenced.sketch:ReadSketch",
+        {
+            "means": "means",
+            "axes": "axes",
+            "own_variances": "own_variances",
+            "drift": "drift",
+            "platform_sd": "platform_sd",
+        },
     ),
     # Preparation
     "per-million": Kind("steps.frozen.transforms:PerMillion", {"columns": "columns", "total": "total"}),

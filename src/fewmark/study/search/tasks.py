@@ -14,6 +14,7 @@ from fewmark.model.density import PanelDensity
 from fewmark.model.panel import PanelModel
 from fewmark.model.scale import TrainingScale
 from fewmark.model.scoring import score_features
+from fewmark.model.sequenced.reads import fit_read_sketch
 from fewmark.recipes.recipe import NamedStep
 from fewmark.steps.base import Selector
 from fewmark.steps.frozen.base import prepare
@@ -88,6 +89,7 @@ def fit_model(
         classifier=classifier,
         density=density,
         n_classes=data.n_classes,
+        read_sketch=fit_read_sketch(training.select(inputs), ids[inputs], pipeline.split.y, data.n_classes),
     )
 
 

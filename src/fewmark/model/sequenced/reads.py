@@ -8,7 +8,8 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.scales import are_probes
 from fewmark.data.view import View
-from fewmark.model.read_sketch import ReadSketch
+from fewmark.model.scale import cohort_values
+from fewmark.model.sequenced.sketch import ReadSketch
 
 _DEEPEST_APPARENT = 20
 _SHARE_OF_FRACTIONS = 0.8  # of an array's values, about 15% lie as near to a simple fraction
@@ -82,8 +83,7 @@ class Reads:
         Reads
         """
         view, columns = cohort.view(), cohort.features.get_indexer(inputs)
-        shares = np.full((cohort.shape[0], len(inputs)), np.nan, np.float32)
-        shares[:, columns >= 0] = view.take(columns[columns >= 0])
+        shares = cohort_values(cohort, inputs)
         depths = cohort.origin.depth_of(cohort.samples.index, inputs)
         is_counted = cohort.samples.index.isin([] if cohort.origin.depth is None else cohort.origin.depth.index)
         spaced = np.arange(0, cohort.shape[1], max(1, cohort.shape[1] // _JUDGED_FEATURES))
