@@ -142,6 +142,7 @@ def test_classes_are_merged_and_validate_merges_alike():
     X, sheet = frames(3, labels=names[np.arange(N) % 4])
     results = discover(X[:40], sheet[:40], merge=["GBM=gbm, mes,GBM, RTK I", "other=*"])
     assert results.summary["data"]["classes"] == {"GBM": 20, "other": 20}
+    assert results.summary["positive"]["class"] == "GBM"
     later = sheet[40:].replace({"PXA": "a new class", "GBM, MES": "GBM"})
     validated = fewmark.validate(results.model, X[40:], later, "label")
     assert validated.summary["data"]["classes"] == {"GBM": 10, "other": 10} and score(validated) > 0.9

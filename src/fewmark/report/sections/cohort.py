@@ -31,7 +31,7 @@ def audits(run: Run) -> Blocks:
         "departures from the cohort's mean. Labels may rightly differ, as for a tumour and its normal tissue."
     )
     yield run.table("repeats", "Samples that look like one patient's", caption)
-    caption = "No model learned from these samples. Each was still scored when it was held out."
+    caption = "The saved model did not learn from these samples. Each was still scored when it was held out."
     yield run.table("spoilt_samples", "Spoilt samples", caption)
     caption = "These lie far outside the range of the matrix, and were treated as missing in training."
     yield run.table("wild_values", "Wild values", caption)

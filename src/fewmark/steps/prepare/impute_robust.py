@@ -38,7 +38,8 @@ class RobustImputer(ClassAware, MeanImputer):
 
     def _fit_with_classes(self, X: View, y: Indices) -> None:
         self.limits_ = _usual_limits(X)
-        rows, columns = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
+        rows: list[Indices] = [np.empty(0, np.intp)]
+        columns: list[Indices] = [np.empty(0, np.intp)]
 
         def blank_wild(block: Floats, wanted: Indices) -> Floats:
             wild_rows, wild_columns = _wild_cells(block, y, self.limits_)

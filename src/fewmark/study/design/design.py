@@ -17,7 +17,7 @@ from fewmark.runtime.keys import derived_seed
 from fewmark.study.design.classes import check_are_classes, with_large_classes
 from fewmark.study.design.data import StudyData
 from fewmark.study.design.filters import class_code, feature_positions, matching, where
-from fewmark.study.design.merges import merged, resolve_merges
+from fewmark.study.design.merges import against_the_rest, merged, resolve_merges
 from fewmark.study.design.patients import Patients, patients_of
 from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
 from fewmark.study.design.settings import Settings
@@ -121,7 +121,8 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
     cohort = reach("in classes large enough", cohort.subset(note=patients.note))
     _check_declared_groups(cohort, settings, patients)
     families = _families(cohort, settings.family)
-    positive = class_code(np.unique(cohort.labels), settings.positive)
+    names = np.unique(cohort.labels)
+    positive = class_code(names, settings.positive or against_the_rest(merges, names.tolist()))
     required = _required(cohort, settings)
     is_loose = settings.group is None and not patients.repeat
     repeats = _repeats(cohort, unmerged, is_loose)

@@ -69,6 +69,13 @@ def merged(cohort: Cohort, renames: Mapping[str, str]) -> Cohort:
     return replace(cohort, samples=samples, notes=(*cohort.notes, f"Merged classes: {'; '.join(parts)}."))
 
 
+def against_the_rest(renames: Mapping[str, str], classes: Collection[str]) -> str | None:
+    """Return the one of two `classes` that `renames` sets against all the others, if it does so."""
+    if len(classes) != 2 or renames.get(OTHERS) not in classes:
+        return None
+    return next(name for name in classes if name != renames[OTHERS])
+
+
 def _requests(merges: Merges) -> list[tuple[str, str | Iterable[str]]]:
     if isinstance(merges, Mapping):
         return [(str(new), old if isinstance(old, Iterable) else str(old)) for new, old in merges.items()]

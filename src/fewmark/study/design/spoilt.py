@@ -142,4 +142,4 @@ def _spaced(rows: Indices) -> Indices:
 
 
 def _far_above(gaps: Floats, least: float) -> Array:
-    return gaps > max(least, _TIMES_USUAL * np.quantile(gaps, 1 - _MOST_SPOILT))
+    return gaps > max(least, _TIMES_USUAL * float(np.quantile(gaps, 1 - _MOST_SPOILT)))
