@@ -166,7 +166,8 @@ class ScaleEvidence:
             return bool((samples["highest"] > _LARGEST_M_VALUE).mean() > 1 - _MOST)
         # Other values thin out slowly; percentages fill both ends of their range and then stop.
         low, high, beyond = (samples[name].mean() for name in ("0 to 20", "80 to 100", "above 100"))
-        return bool(is_profile and min(low, high) > 0.05 and beyond < high / 10)
+        fills_range = low > 0.05 and high > 0.005 and _most(samples["highest"] > 70)
+        return bool(is_profile and fills_range and beyond < high / 10)
 
     def _are_estimated_counts(self, samples: pd.DataFrame) -> bool:
         """Salmon and RSEM share out ambiguous reads, but leave far more whole numbers than rounding would."""

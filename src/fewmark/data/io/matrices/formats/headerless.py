@@ -25,8 +25,14 @@ def layout_of(table: Table, hints: Hints) -> Layout | None:
     if len(first) < 2 or not table.peek or table.commented or _names_a_column(first[0]):
         return None
     is_one_column = len(first) == 2 or (len(first) == 3 and is_text(table.peeked(1)))  # HTSeq can add a gene's name
-    is_feature = first[0] in hints.known_features or matching(pd.Index(first[:1]), FEATURE_LIKE).all()
-    if is_one_column and (is_feature or _is_value(first[-1])) and not is_text(table.peeked(len(first) - 1)):
+    ends = pd.Index([first[0], first[-1]])
+    starts_so, ends_so = ends.isin(hints.known_features) | matching(ends, FEATURE_LIKE)
+    is_feature = starts_so and not ends_so  # with samples in rows, the whole header is features
+    if (
+        is_one_column
+        and (_is_value(first[-1]) or (is_feature and not hints.known_features))
+        and not is_text(table.peeked(len(first) - 1))
+    ):
         header = ["feature", "value"] if len(first) == 2 else ["feature", "name", "value"]
         return _with_header(table, header, "one sample without a header")
     if (is_feature or _CHROMOSOME.fullmatch(first[0])) and is_number(first[1]):
