@@ -40,6 +40,13 @@ def test_a_small_flawless_cohort_gives_no_certainty():
     assert calibrate(np.eye(2)[y], np.ones(12), y, 12, False).apply(np.eye(2)).max() < 0.95
 
 
+def test_a_rare_varied_class_is_not_turned_away():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], [1900, 100])
+    limits = calibrate(np.eye(2)[y], rng.lognormal(0, np.where(y, 0.6, 0.2)), y, 2000, False).limits
+    within = rng.lognormal(0, [0.2, 0.6], (5000, 2)) <= limits
+    assert within.mean() == pytest.approx(0.95, abs=0.025)
+
+
 def test_the_limit_passes_most_new_samples():
     rng, y = np.random.default_rng(0), np.arange(2000) % 2
     limits = calibrate(np.eye(2)[y], rng.chisquare(10, 2000) * (1 + y), y, 2000, False).limits

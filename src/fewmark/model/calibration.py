@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
-from fewmark.kernels.linear.softmax import balanced_weights, fit_softmax, softmax
+from fewmark.kernels.linear.softmax import balanced_weights, fit_softmax, softmax, steady_weights
 from fewmark.model.shortlists import fit_threshold
 
 LARGE_COHORT = 500
-#: The share of correctly classified held-out samples that lie within the distance limit.
+#: The share of correctly classified held-out samples that lie within the distance limit, averaged over classes.
 TYPICAL_SHARE = 0.95
 _FLOORS = (1e-12, 1e-4, 1e-2)
 _RIDGE = 30.0
-_SAMPLES_OF_PRIOR = 10
+#: With fewer samples a class than this, the correction's classes × classes weights need a stiffer ridge.
+_AMPLE_CLASS = 60
+_SAMPLES_OF_PRIOR = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,8 @@ def calibrate(probabilities: Floats, distances: Floats, y: Indices, n_samples: i
     if n_samples >= LARGE_COHORT and not keep_order:
         scaled = sharpness * logits
         unit = max(float(scaled.std()), 1.0)
-        change, shift = fit_softmax(scaled / unit, y, n_classes, _RIDGE * len(y) / n_samples, scaled + bias)
+        ridge = _RIDGE * max(1, _AMPLE_CLASS * n_classes / n_samples) ** 2
+        change, shift = fit_softmax(scaled / unit, y, n_classes, ridge * len(y) / n_samples, scaled + bias)
         method, weights, bias = "ridge multinomial", weights + sharpness * change.T / unit, bias + shift
     calibration = Calibration(method, floor, weights, bias, _limits(probabilities, distances, y))
     is_unlike = distances > calibration.limits[probabilities.argmax(axis=1)]
@@ -106,6 +109,9 @@ def _limits(probabilities: Floats, distances: Floats, y: Indices) -> Floats:
     logs, y = np.log(distances[right], dtype=np.float64), y[right]
     counts = np.bincount(y, minlength=n_classes)
     typical = logs.mean() + np.bincount(y, logs - logs.mean(), n_classes) / (counts + _SAMPLES_OF_PRIOR)
-    excess = np.sort(logs - typical[y])
-    rank = min(int(np.ceil(TYPICAL_SHARE * (len(excess) + 1))), len(excess))
-    return np.exp(typical + excess[rank - 1] + 1e-6)
+    excess = logs - typical[y]
+    # Unweighted, the large classes would set the limit, and a rare, varied class would often be turned away.
+    rising = np.argsort(excess, kind="stable")
+    passed = np.cumsum(steady_weights(y)[rising])
+    last = min(int(np.searchsorted(passed, TYPICAL_SHARE * (len(y) + 1) - 1e-9)), len(y) - 1)
+    return np.exp(typical + excess[rising[last]] + 1e-6)

@@ -13,6 +13,7 @@ SEPARATOR = "; "
 _HIGHEST_THRESHOLD = 0.3
 #: With this share of the markers missing, the threshold is no longer trusted at all.
 _MUCH_MISSING = 0.2
+_RESERVE = 0.3
 
 
 def fit_threshold(probabilities: Floats, y: Indices, is_unlike: Array, n_samples: int) -> float:
@@ -38,8 +39,9 @@ def fit_threshold(probabilities: Floats, y: Indices, is_unlike: Array, n_samples
     weights = 1 / np.bincount(y)[y]
     weights /= weights.sum()
     effective_size = n_samples / len(y) / (weights**2).sum()
-    # New samples may be missed once more than these were.
-    allowed = (1 - COVERAGE) - COVERAGE / effective_size
+    # New samples may be missed once more than these were, and a part of a standard error is held in reserve.
+    standard_error = np.sqrt(COVERAGE * (1 - COVERAGE) / effective_size)
+    allowed = (1 - COVERAGE) - COVERAGE / effective_size - _RESERVE * standard_error
     # Where empty lists alone use up the allowance, the other lists would hold every class and say nothing.
     allowed = max(allowed - weights[is_unlike].sum(), 0.01)
     own = probabilities[np.arange(len(y)), y]
