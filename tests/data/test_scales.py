@@ -48,6 +48,7 @@ FORMS = {
     "intensities": (intensities, GENES, "linear"),
     "intensities with one decimal": (lambda rng: intensities(rng).round(1), GENES, "linear"),
     "intensities with a floor": (lambda rng: intensities(rng).clip(50), GENES, "linear"),
+    "intensities too large for fractions": (lambda rng: 2e4 * intensities(rng), GENES, "linear"),
     "TPM": (lambda rng: 1e6 * (x := counts(rng, 300) / rng.uniform(1, 9, P)) / x.sum(1)[:, None], GENES, "linear"),
     "betas": (betas, PROBES, "beta"),
     "corrected betas": (lambda rng: betas(rng) + rng.normal(0, 0.04, (N, P)), GENES, "beta"),

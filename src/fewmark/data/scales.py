@@ -282,7 +282,7 @@ def _figures(values: Floats) -> pd.DataFrame:
         variance = squares.sum(axis=1) / count
         whole = values == np.rint(values)
         # A floor or a ceiling is often a whole number, and so is a large value saved with few digits.
-        inner = (values > lowest[:, None]) & (values < highest[:, None])
+        inner = (values > lowest[:, None]) & (values < np.minimum(highest, 1000)[:, None])
         small = inner & (values < 100)
         inner = np.where(small.sum(axis=1, keepdims=True) >= _PROFILE_FEATURES, small, inner)
         powers = np.exp2(np.minimum(values, 4))
