@@ -12,6 +12,7 @@ from fewmark.steps.registry import BUILT_IN, register
 from fewmark.version import __version__
 
 _PATHS = [
+    "api.adapt:adapt",
     "api.discover:compare",
     "api.convert:convert",
     "api.demo:demo",

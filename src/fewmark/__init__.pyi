@@ -1,5 +1,6 @@
 # The public names as a type checker sees them. `__init__.py` loads each one on first use.
 
+from fewmark.api.adapt import adapt as adapt
 from fewmark.api.demo import demo as demo
 from fewmark.api.discover import compare as compare
 from fewmark.api.discover import discover as discover

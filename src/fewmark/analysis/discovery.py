@@ -21,7 +21,7 @@ from fewmark.analysis.published_protocol import published_findings
 from fewmark.analysis.scores import score_findings
 from fewmark.analysis.sizes.ladder import ladder_findings
 from fewmark.analysis.transfer.portable import reference_findings
-from fewmark.analysis.transfer.studies import spread_within_studies, study_findings
+from fewmark.analysis.transfer.studies import inner_fold_record, spread_within_studies, study_findings
 from fewmark.data.findings import Findings
 from fewmark.data.results import MODEL, plain
 from fewmark.metrics.metrics import score_all
@@ -160,4 +160,7 @@ def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
     headline = plain(
         {name: found.facts[name] for name in ("held_out", "calls", "operating_point") if name in found.facts}
     )
-    return {MODEL: replace(chosen, validation=chosen.validation | headline), **models}
+    return {
+        MODEL: replace(chosen, validation=chosen.validation | headline | plain(inner_fold_record(result))),
+        **models,
+    }

@@ -10,14 +10,16 @@ import pandas as pd
 from fewmark.analysis.audits.confounders import confounder_findings
 from fewmark.analysis.clinical.findings import external_findings
 from fewmark.analysis.scores import call_facts, headline_scores, score_findings
+from fewmark.analysis.transfer.advice import Invocation
+from fewmark.analysis.transfer.cohorts import cohort_names, shift_findings, side_by_side
 from fewmark.arrays import Array, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.findings import Findings
 from fewmark.errors import FewmarkError, some
-from fewmark.model.calls import NO_CALL
+from fewmark.model.calls import NO_CALL, Scores
 from fewmark.model.signature import Signature
 from fewmark.study.design.filters import class_code, folded
-from fewmark.study.design.independence import IgnoredIds, Overlap
+from fewmark.study.design.independence import SAME_VALUES, IgnoredIds, Overlap
 from fewmark.study.design.patients import patients_of
 from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
 from fewmark.study.search.held_out import HeldOut
@@ -25,11 +27,16 @@ from fewmark.study.search.held_out import HeldOut
 
 @dataclass(frozen=True)
 class Validation:
-    """`y` is -1 for a label that the model lacks. `overlap` has the training samples, which are never scored."""
+    """A labelled cohort, ready to be scored.
+
+    `y` is -1 for a label that the model lacks. `overlap` has the training samples, and `adapted_on` the labelled
+    samples that the model was adapted on. Neither kind is ever scored.
+    """
 
     cohort: Cohort
     y: Indices
     overlap: Overlap
+    adapted_on: Overlap
     units: Indices
     min_confidence: float | None
 
@@ -42,13 +49,7 @@ class Validation:
         min_confidence: float | None,
         ignore_ids: IgnoredIds | None = None,
     ) -> "Validation":
-        codes = {_label_key(name): code for code, name in enumerate(signature.classes)}
-        y = np.array([codes.get(_label_key(label), -1) for label in cohort.labels])
-        if (y < 0).all():
-            raise FewmarkError(
-                f"No label in '{cohort.label}' ({some(np.unique(cohort.labels))}) is a class of the model "
-                f"({some(signature.classes)}). Rename the labels, or check --label."
-            )
+        y = class_codes(signature, cohort)
         patients = patients_of(cohort, group)
         repeats = find_repeats(cohort, loose=group is None and not patients.repeat)
         units = linked_groups(len(y), patients.ids, repeat_positions(repeats, cohort.samples.index))
@@ -59,23 +60,56 @@ class Validation:
                 "nothing new to score. Give an independent cohort; `discover` already reported held-out scores."
                 f"{overlap.way_through}"
             )
-        return cls(cohort, y, overlap, units, min_confidence)
+        adapted_on = _adaptation_overlap(signature, cohort, patients.ids, units, ignore_ids)
+        if (overlap.seen | adapted_on.seen | (y < 0)).all():
+            raise FewmarkError(
+                f"The model was adapted on the labelled samples of {cohort.source}, so there is nothing new to score. "
+                f"Give other samples from that site, or adapt on only some with --where.{adapted_on.way_through}"
+            )
+        return cls(cohort, y, overlap, adapted_on, units, min_confidence)
 
     @property
     def seen(self) -> Array:
-        """A mask of the training samples."""
-        return self.overlap.seen
+        """A mask of the samples that the model learned from, in training or in adapting."""
+        return self.overlap.seen | self.adapted_on.seen
 
-    def predictions(self, signature: Signature) -> tuple[pd.DataFrame, HeldOut]:
-        """Every sample's prediction, and those that count."""
-        scores = signature.scores_of(self.cohort)
+    @property
+    def counted(self) -> Array:
+        """A mask of the samples that are scored."""
+        return ~self.seen & (self.y >= 0)
+
+    def predictions(self, signature: Signature, scores: Scores) -> tuple[pd.DataFrame, HeldOut]:
+        """Every sample's prediction from the model's `scores`, and those that count."""
         table = signature.table(scores, self.cohort.samples.index, self.min_confidence)
         table.insert(1, "fold", "external")
         table.insert(2, "label", np.where(self.y < 0, self.cohort.labels, signature.classes[self.y]))
-        counted = ~self.seen & (self.y >= 0)
+        counted = self.counted
         probabilities, reasons = scores.as_scored(self.y), signature.calls(scores, self.min_confidence).reasons
         held = HeldOut(self.y[counted], probabilities[counted], self.units[counted], table[counted], reasons[counted])
         return table, held
+
+
+def class_codes(signature: Signature, cohort: Cohort) -> Indices:
+    """Return the position of each of a `cohort`'s labels among a `signature`'s classes, or -1. Some must be there."""
+    codes = {_label_key(name): code for code, name in enumerate(signature.classes)}
+    y = np.array([codes.get(_label_key(label), -1) for label in cohort.labels])
+    if (y < 0).all():
+        raise FewmarkError(
+            f"No label in '{cohort.label}' ({some(np.unique(cohort.labels))}) is a class of the model "
+            f"({some(signature.classes)}). Rename the labels, or check --label."
+        )
+    return y
+
+
+def _adaptation_overlap(
+    signature: Signature, cohort: Cohort, patients: pd.Series, units: Indices, ignore_ids: IgnoredIds | None
+) -> Overlap:
+    known = signature.adapted_on
+    overlap = Overlap.of(None if known is None else known.fingerprints, cohort, patients, units, ignore_ids)
+    if known is None:
+        return overlap
+    same_values = np.isin(units, units[known.have_values_of(cohort, signature.panel)])
+    return Overlap(overlap.evidence.mask(same_values, SAME_VALUES))
 
 
 def _label_key(label: str) -> str:
@@ -90,8 +124,13 @@ def validation_findings(
     positive: str | None,
     prevalence: float | None = None,
     survival: Sequence[str] = (),
+    *,
+    study: str | None,
+    invocation: Invocation,
 ) -> Findings:
-    table, held = validation.predictions(signature)
+    names = cohort_names(validation.cohort, study)
+    scores = signature.scores_of(validation.cohort)
+    table, held = validation.predictions(signature, scores)
     code = class_code(signature.classes, positive or signature.validation.get("positive"))
     threshold = signature.min_confidence if validation.min_confidence is None else validation.min_confidence
     found = score_findings(
@@ -105,8 +144,14 @@ def validation_findings(
     }
     panel = pd.DataFrame({"rank": np.arange(1, len(signature.panel) + 1), "feature": signature.panel})
     found.tables["panel"] = panel.assign(measured=panel["feature"].isin(validation.cohort.features))
-    found.facts |= {"panel": {"size": len(panel), "markers": signature.panel}, "model": signature.validation}
+    found.facts |= {
+        "panel": {"size": len(panel), "markers": signature.panel, "n_classes": len(signature.classes)},
+        "model": signature.validation,
+    }
     found.add(_set_aside(validation, signature, table))
+    found.add(_adaptation_samples(validation, table))
+    found.tables["cohorts"] = side_by_side(signature, held, names[validation.counted])
+    found.add(shift_findings(signature, validation.cohort, scores, validation.y, study, invocation))
     confounders = confounder_findings(validation.cohort.subset(~validation.seen), validation.units[~validation.seen])
     found.add(Findings(tables=confounders.tables, warnings=confounders.warnings))
     if absent := (~found.tables["panel"]["measured"]).sum():
@@ -117,12 +162,12 @@ def validation_findings(
 
 
 def _set_aside(validation: Validation, signature: Signature, table: pd.DataFrame) -> Findings:
-    found, seen, outsiders = Findings(), table[validation.seen], table[(validation.y < 0) & ~validation.seen]
+    found, seen, outsiders = Findings(), table[validation.overlap.seen], table[(validation.y < 0) & ~validation.seen]
     checked = bool(len(seen) or (signature.fingerprints and signature.fingerprints.can_check(validation.cohort)))
     found.facts["training_samples"] = {"n": len(seen), "checked": checked}
     if len(seen):
         found.tables["training_samples"] = seen[["sample", "label"]].assign(
-            recognised_by=validation.overlap.evidence.to_numpy()[validation.seen]
+            recognised_by=validation.overlap.evidence.to_numpy()[validation.overlap.seen]
         )
         found.warnings.append(
             f"{len(seen)} samples were in the model's training data, and are left out of the score."
@@ -144,10 +189,19 @@ def _set_aside(validation: Validation, signature: Signature, table: pd.DataFrame
     return found
 
 
+def _adaptation_samples(validation: Validation, table: pd.DataFrame) -> Findings:
+    overlap = validation.adapted_on
+    if not overlap.seen.any():
+        return Findings()
+    left_out = table[["sample", "label"]].assign(recognised_by=overlap.evidence.to_numpy())[overlap.seen]
+    warning = f"The model was adapted on {len(left_out)} of these samples, which are left out of the score."
+    return Findings({}, {"adaptation_samples": left_out}, [warning + overlap.way_through])
+
+
 def _side_by_side(validation: Validation, name: str, signature: Signature) -> dict[str, Any]:
     row = {"candidate": name, "size": len(signature.panel)}
     try:
-        held = validation.predictions(signature)[1]
+        held = validation.predictions(signature, signature.scores_of(validation.cohort))[1]
     except FewmarkError as error:  # one model's markers may be absent where the others' are not
         return row | {"problem": str(error)}
     scores = headline_scores(held, signature.classes, cross_validated=False)

@@ -1,5 +1,6 @@
 """Using a saved model."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,12 @@ from fewmark.api.results import Results
 from fewmark.data.results import MODEL, write_table
 from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError
+from fewmark.model.adaptation.shift import find_shift
+from fewmark.model.calls import prior_weights
 from fewmark.model.signature import Signature
 from fewmark.runtime.atomic import replacing
+
+log = logging.getLogger("fewmark")
 
 
 def load(path: str | Path) -> Signature:
@@ -29,6 +34,13 @@ def load(path: str | Path) -> Signature:
     return Signature.load(Path(path) / MODEL if Path(path).is_dir() else path)
 
 
+def model_of(source: str | Path | Signature | Results) -> Signature:
+    """Return the model that a `source` is, names or holds."""
+    if isinstance(source, str | Path):
+        return load(source)
+    return source.model if isinstance(source, Results) else source
+
+
 def predict(
     model: str | Path | Signature | Results,
     matrix: Any,
@@ -41,6 +53,8 @@ def predict(
     **reading: Any,
 ) -> pd.DataFrame:
     """Classify new samples with a saved model, or decline to.
+
+    If the samples as a whole are shifted from the training ones, a logged warning says how, and what to do next.
 
     Parameters
     ----------
@@ -79,10 +93,16 @@ def predict(
         raise FewmarkError(f"{out} already exists. Give --out the name of a new file.")
     if out is not None and Path(out).suffix.lower() in (".gz", ".zip", ".xls", ".xlsx", ".parquet"):
         raise FewmarkError(f"{out} would hold plain text, despite its name. Give --out a name ending in .tsv or .csv.")
-    signature = load(model) if isinstance(model, str | Path) else model.model if isinstance(model, Results) else model
-    table = signature.predict(
-        matrix, samples=samples, priors=priors, min_confidence=min_confidence, scale=scale, **reading
-    )
+    signature = model_of(model)
+    weights = prior_weights(priors, signature.classes)
+    cohort = signature.read(matrix, samples, scale, reading)
+    scores = signature.scores_of(cohort, weights)
+    table = signature.table(scores, cohort.samples.index, min_confidence)
+    if shift := find_shift(signature, scores):
+        from fewmark.analysis.transfer.advice import Invocation, next_step  # most predictions need none of this
+
+        invocation = Invocation(model, matrix, {"samples": samples, "scale": scale, **reading})
+        log.warning(f"{shift.describe(cohort.source)} {next_step(signature, cohort, invocation)}")
     if out is not None:
         try:
             Path(out).parent.mkdir(parents=True, exist_ok=True)

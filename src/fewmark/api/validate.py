@@ -9,6 +9,7 @@ import numpy as np
 
 from fewmark.analysis.clinical.findings import with_clinical_methods
 from fewmark.analysis.external import Validation, validation_findings
+from fewmark.analysis.transfer.advice import Invocation
 from fewmark.api.out_folder import check_out
 from fewmark.api.plan import cohort_of
 from fewmark.api.predict import load
@@ -39,6 +40,7 @@ def validate(
     out: str | Path | None = None,
     *,
     where: Conditions = None,
+    study: str | None = None,
     group: str | None = None,
     ignore_ids: IgnoredIds | None = None,
     positive: str | None = None,
@@ -48,10 +50,56 @@ def validate(
     scale: StatedScale | None = None,
     **reading: Any,
 ) -> Results:
-    """Score a model on labelled samples, leaving out any that it was trained on.
+    """Score a model on labelled samples, leaving out any that it was trained on, or adapted on with their labels.
 
-    Given a result folder or `discover`'s results, the headline is the chosen model's, and the table `candidates`
-    has all the models side by side. `reading` takes further options of `read_cohort`.
+    Parameters
+    ----------
+    model : str, Path, Signature or Results
+        A model or its file. Given a result folder or `discover`'s results, the headline is the chosen model's, and
+        the table `candidates` has all the models side by side.
+    matrix : path, list of paths, DataFrame, ndarray or Cohort
+        The samples' values. Features are matched by id.
+    samples : path, list of paths or DataFrame, optional
+        The sample sheet. As in scikit-learn, ``validate(model, X, y)`` takes a vector of labels here instead.
+    label : str, optional
+        The sheet's column that holds the classes.
+    out : str or Path, optional
+        A new or empty folder for the report and tables.
+    where : str, list of str or mapping, optional
+        Use only the samples that meet these conditions, such as ``"site=A,B"``.
+    study : str, optional
+        The column that names each sample's cohort. Each cohort is then also scored, and checked for a shift, alone.
+    group : str, optional
+        The column in which one patient's samples share a value.
+    ignore_ids : {"samples", "patients", "all"}, optional
+        The ids that equal the training ones only by chance. Values are compared whatever this says.
+    positive : str, optional
+        Of two classes, the one to detect.
+    min_confidence : float, optional
+        The probability that a call needs. By default, the model's own.
+    prevalence : float, optional
+        Of two classes, the positive one's share of the population, for predictive values.
+    survival : str or list of str, optional
+        The columns of the time and the event, such as ``"time,event"``, for outcome by predicted class.
+    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+        The values' scale, if it cannot be judged from them.
+    **reading
+        Further options of `read_cohort`.
+
+    Returns
+    -------
+    Results
+        The table `cohorts` has the scores from discovery beside each cohort's. If a cohort is shifted,
+        `marker_shifts` says how its markers moved, and a warning gives the next command.
+
+    Examples
+    --------
+    >>> import fewmark
+    >>> cohort = fewmark.simulate(80, 200, 2)
+    >>> model = fewmark.discover(cohort, panel_size=3, where="batch=batch1,batch2").model
+    >>> results = fewmark.validate(model, cohort, where="batch=batch3,batch4", study="batch")
+    >>> results.cohorts["cohort"].tolist()
+    ['training (cross-validated)', 'batch3', 'batch4']
     """
     check_out(out)
     check_share("--prevalence", prevalence, "0.01")
@@ -61,7 +109,7 @@ def validate(
     hints: dict[str, Any] = {
         "known_features": known,
         "known_origin": signature.origin,
-        "sheet_columns": [group, *named_columns(where), *signature.model.sheet_columns],
+        "sheet_columns": [study, group, *named_columns(where), *signature.model.sheet_columns],
     }
     hints["sheet_columns"] = [*hints["sheet_columns"], *outcome]
     hints["trained_on"] = signature.trained_on
@@ -71,13 +119,18 @@ def validate(
     for note in cohort.notes:
         log.info(note)
     validation = Validation.of(signature, cohort, group, min_confidence, ignore_ids)
-    found = validation_findings(validation, signature, others, positive, prevalence, outcome)
+    shared_options = {"samples": samples, "label": label, "where": where, "group": group, "scale": scale, **reading}
+    invocation = Invocation(model, matrix, shared_options)
+    found = validation_findings(
+        validation, signature, others, positive, prevalence, outcome, study=study, invocation=invocation
+    )
     scored = found.tables["held_out"]
     flow = {"in the matrix, with a label": read.shape[0], "meeting --where": cohort.shape[0], "scored": len(scored)}
     summary = {
         "kind": "validate",
         "settings": {
             "where": where,
+            "study": study,
             "group": group,
             "ignore_ids": ignore_ids,
             "positive": positive,
@@ -98,11 +151,18 @@ def validate(
         },
         "validation": f"an independent cohort of {len(scored):,} samples",
         "methods": f"A frozen model of {len(signature.panel)} markers was applied with fewmark {__version__} to "
-        f"{len(scored):,} labelled samples, without refitting or recalibration.",
+        f"{len(scored):,} labelled samples, without refitting or recalibration.{_adaptation_sentence(signature)}",
     } | found.facts
     summary["methods"] = with_clinical_methods(summary["methods"], found.facts)
     identity = saved.plain(summary), [table.to_csv() for table in found.tables.values()]
     return run(lambda _: Findings(summary, found.tables, found.warnings), identity, out, jobs=1)
+
+
+def _adaptation_sentence(signature: Signature) -> str:
+    if not (record := signature.validation.get("adaptation")):
+        return ""
+    kind = "labelled samples, none of which was scored" if signature.adapted_on else "unlabelled samples"
+    return f" It had been adapted to the site, marker by marker, on {record['n_samples']} {kind}."
 
 
 def _models(source: str | Path | Signature | Results) -> tuple[Signature, dict[str, Signature]]:

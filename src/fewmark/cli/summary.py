@@ -51,6 +51,7 @@ def print_summary(results: Any) -> None:
     _print_gene_sets(results)
     if summary["kind"] != "compare":
         _print_candidates(results)
+    _print_cohorts(results)
     if summary["warnings"]:
         say()
     warn(summary["warnings"])
@@ -120,6 +121,15 @@ def _print_audits(audits: dict[str, Any]) -> None:
         _line("On an unseen batch", across.get("not_possible") or _interval(across))
     if test := audits.get("permutation"):
         _line("Shuffled labels", f"{test['mean']:.3f} on average over {test['n']}; p = {test['p']:.2g}")
+
+
+def _print_cohorts(results: Any) -> None:
+    """Each study that `discover` left out, or each cohort that the model has met."""
+    for name, first in (("studies", "study"), ("cohorts", "cohort")):
+        if len(scores := results.tables.get(name, ())) > 1:
+            say()
+            shown = scores[[first, "n", "balanced_accuracy", "low", "high", "call_rate"]]
+            show_table(shown.astype(object).where(shown.notna(), ""))
 
 
 def _print_candidates(results: Any) -> None:

@@ -17,6 +17,10 @@ def validate(
     out: shared.Out,
     samples: shared.Samples = None,
     where: shared.Where = None,
+    study: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Also score each cohort in this column alone.", rich_help_panel=shared.SAMPLES),
+    ] = None,
     group: shared.Group = None,
     ignore_ids: Annotated[
         str | None,

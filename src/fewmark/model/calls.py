@@ -235,10 +235,10 @@ def evidence(model: PanelModel, scores: Scores) -> list[str]:
     return ["; ".join(filter(None, row)) for row in names.tolist()]
 
 
-def prior_weights(priors: Mapping[str, float] | str | None, classes: Array) -> Floats | None:
+def prior_weights(priors: Mapping[str, float] | str | None, classes: Array, option: str = "--priors") -> Floats | None:
     """Each class's share, from a mapping or from text such as `tumour=0.01,normal=0.99`.
 
-    Classes left out share what remains of 1 equally.
+    Classes left out share what remains of 1 equally. Messages name the `option` that gave them.
     """
     if priors is None:
         return None
@@ -248,13 +248,13 @@ def prior_weights(priors: Mapping[str, float] | str | None, classes: Array) -> F
     except (ValueError, AttributeError):
         given = {}
     if not given or (isinstance(priors, str) and _PRIOR.sub("", priors).strip()):
-        raise FewmarkError(f"--priors {priors!r} cannot be read. Name each class, like {classes[0]}=0.01.")
+        raise FewmarkError(f"{option} {priors!r} cannot be read. Name each class, like {classes[0]}=0.01.")
     names = [name.casefold() for name in classes]
     if unknown := [name for name in given if name not in names]:
-        raise FewmarkError(f"--priors names '{unknown[0]}', which is not a class. {suggest(unknown[0], classes)}")
+        raise FewmarkError(f"{option} names '{unknown[0]}', which is not a class. {suggest(unknown[0], classes)}")
     rest = [name for name, key in zip(classes, names, strict=True) if key not in given]
     shares = np.array([given.get(name, (1 - sum(given.values())) / max(len(rest), 1)) for name in names])
     if not (np.isfinite(shares) & (shares > 0)).all():
         advice = f" and leave some of 1 for {some(rest)}" if rest else ""
-        raise FewmarkError(f"--priors must give each class a share above 0{advice}.")
+        raise FewmarkError(f"{option} must give each class a share above 0{advice}.")
     return shares / shares.sum()

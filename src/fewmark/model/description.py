@@ -26,6 +26,8 @@ def as_html(signature: "Signature") -> str:
     rows |= {title: some(names, _MOST_NAMES) for title, names in further.items() if len(names)}
     if "candidate" in about and "n_training" in about:
         rows["Training"] = f"{about['candidate']}, on {counted(about['n_training'], 'sample')}"
+    if adaptation := about.get("adaptation"):
+        rows["Adapted"] = f"on {counted(adaptation['n_samples'], 'sample')} of {adaptation['source']}; not yet scored"
     if score := about.get("held_out", {}).get("balanced_accuracy"):
         interval = f" (95% interval {score['low']:.3f} to {score['high']:.3f})" if "low" in score else ""
         rows["Balanced accuracy"] = f"{score['value']:.3f}{interval}, by {about.get('scheme', 'held-out samples')}"

@@ -15,6 +15,7 @@ from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.origin import Origin
 from fewmark.data.scales import StatedScale, are_probes
 from fewmark.errors import FewmarkError, some
+from fewmark.model.adaptation.known import AdaptationSamples
 from fewmark.model.calibration import Calibration
 from fewmark.model.calls import CallRules, Calls, Scores, call_table, evidence, make_calls, possible, prior_weights
 from fewmark.model.checks.scale_rules import ScaleRules
@@ -23,6 +24,7 @@ from fewmark.model.description import as_html
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.format import file
 from fewmark.model.panel import PanelModel
+from fewmark.model.portable import check_references
 from fewmark.model.raw_samples import add_raw_findings, find_reads, with_depth
 from fewmark.model.scale import cohort_values
 from fewmark.model.scoring import score_features
@@ -52,6 +54,8 @@ class Signature:
         The recipe, the training cohort's size and the held-out scores.
     origin : Origin
         For raw methylation, how the training values were made, and what reading more IDAT files needs.
+    adapted_on : AdaptationSamples or None
+        For a model that was adapted with labels, by which `validate` recognises those samples.
 
     Examples
     --------
@@ -71,6 +75,7 @@ class Signature:
     fingerprints: Fingerprints | None = None
     validation: dict[str, Any] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
+    adapted_on: AdaptationSamples | None = None
 
     def __post_init__(self) -> None:
         if self.model.n_classes != len(self.rules.classes):
@@ -130,7 +135,7 @@ class Signature:
             probability.
         """
         weights = prior_weights(priors, self.classes)
-        cohort = self._cohort_of(matrix, samples, scale, reading)
+        cohort = self.read(matrix, samples, scale, reading)
         scores = self.scores_of(cohort, weights)
         return self.table(scores, cohort.samples.index, min_confidence)
 
@@ -139,7 +144,8 @@ class Signature:
         """The training files' name for their values, such as "TPM", or else the training scale if there is one."""
         return self.validation.get("quantity") or (None if self.model.scale is None else self.model.scale.name)
 
-    def _cohort_of(self, matrix: Any, samples: Any, scale: StatedScale | None, reading: dict[str, Any]) -> Cohort:
+    def read(self, matrix: Any, samples: Any, scale: StatedScale | None, reading: dict[str, Any]) -> Cohort:
+        """Return the cohort in `matrix` as `predict` reads it, with its `samples`, `scale` and `reading` options."""
         if isinstance(matrix, Cohort):
             if samples is not None:
                 raise FewmarkError("A Cohort is already read. Give its sheet to read_cohort.")
@@ -256,6 +262,7 @@ class Signature:
                 f"None of the model's {len(absent)} markers ({some(absent, 3)}) is in {cohort.source}, whose features "
                 f"are {some(cohort.features[:3])}. Give a matrix with the same kind of ids as in training."
             )
+        check_references(self.model, present, cohort.source)
         if self.model.needs_profile and present.sum() < self.rules.min_profile_share * self.model.usual_inputs:
             raise FewmarkError(
                 f"The model divides counts by each sample's library size, so it needs whole profiles, but "

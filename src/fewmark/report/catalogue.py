@@ -2,6 +2,7 @@
 
 TABLES = {
     "added_value": "Scores of the covariates alone, the panel alone and both, with paired differences",
+    "adaptation_samples": "Samples left out because the model was adapted on their labels",
     "baselines": "Scores of simpler approaches on the same folds",
     "batch_markers": "How far each marker follows the batch within classes",
     "blind": "Predictions for the demo's blind samples",

@@ -8,7 +8,9 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.findings import Findings
 from fewmark.errors import counted, some
+from fewmark.kernels.linear.softmax import balanced_weights, softmax
 from fewmark.metrics.intervals import score_intervals
+from fewmark.model.calibration import fit_temperature
 from fewmark.model.calls import Reason
 from fewmark.model.signature import Signature
 from fewmark.steps.prepare.normalised import normalised
@@ -16,6 +18,7 @@ from fewmark.study.design.design import Design
 from fewmark.study.search.held_out import HeldOut
 from fewmark.study.search.result import StudyResult
 
+_MOST_SHARPENING = 10.0
 _REVERSED = -2.0  # standard errors
 
 
@@ -137,3 +140,25 @@ def spread_within_studies(design: Design, signature: Signature) -> dict[str, Any
         pd.DataFrame(features, dtype=float), design.y[design.training_rows], _training_studies(design)
     )
     return {"sds_within_studies": sds.to_numpy()}
+
+
+def inner_fold_record(result: StudyResult) -> dict[str, Any]:
+    """Return, for the record of a `result`'s chosen model, what `validate` and `adapt` use of its inner folds.
+
+    Beside a test set, that is the score in training. With several studies, it is how much sharper the probabilities
+    could be if each left-out study's own shift were taken off, as adapting does.
+    """
+    design, final = result.design, result.final
+    curve, size = final.curves[final.winner.method], final.sizes[final.winner]
+    record: dict[str, Any] = {}
+    if not result.is_cross_validated:
+        record = {"n_test": design.is_test.sum(), "inner_folds": {"balanced_accuracy": curve.balanced_accuracy(size)}}
+    if design.settings.study is not None and final.model.panel:
+        rows = np.concatenate([rows for _, rows in curve.folds])
+        studies = design.cohort.column(design.settings.study).to_numpy(str)[rows]
+        logits = pd.DataFrame(np.log(final.model.calibration.apply(curve.probabilities(size)) + 1e-300))
+        residuals = logits - logits.groupby(curve.y).transform("mean")
+        adapted = softmax((logits - residuals.groupby(studies).transform("mean")).to_numpy())
+        sharpness = fit_temperature(adapted, curve.y, curve.n_samples, balanced_weights(curve.y))
+        record["sharpness_within_studies"] = np.clip(sharpness, 1, _MOST_SHARPENING)
+    return record

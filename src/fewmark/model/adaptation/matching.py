@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewmark.arrays import Floats
+from fewmark.arrays import Array, Floats
 
 #: A marker's own factor and the panel's common one count equally in a batch of about this many samples.
 _SAMPLES_OF_PRIOR = 10
@@ -26,6 +26,10 @@ class TrainingClasses:
 
     means: Floats
     variances: Floats
+
+    def on(self, markers: Array) -> "TrainingClasses":
+        """Return the classes on some of the `markers`, given as a mask."""
+        return TrainingClasses(self.means[:, markers], self.variances[markers])
 
     def variances_in(self, shares: Floats) -> Floats:
         """Return each marker's variance in a cohort with these class shares."""

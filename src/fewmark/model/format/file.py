@@ -89,10 +89,11 @@ def _made_up_markers(signature: "Signature") -> Floats:
 
 
 def _answers(signature: "Signature", markers: Floats) -> Floats:
-    """Each sample's probabilities and distance. Inputs that are not markers get the markers' mean, and no sheet."""
+    """Each sample's probabilities and distance. Inputs that are not markers lie around the markers' mean."""
     model = signature.model
     level = np.nansum(markers) / max(markers.size, 1)
-    inputs = np.full((len(markers), len(model.inputs)), level, np.float32)
+    levels = level * np.linspace(0.5, 1.5, len(model.inputs), dtype=np.float32)
+    inputs = np.tile(levels, (len(markers), 1)).astype(np.float32)
     inputs[:, model.marker_columns] = markers
     with np.errstate(all="ignore"):
         scores = signature.score(inputs)

@@ -46,6 +46,7 @@ def _from_format_1(signature: Record) -> Record:
         "stand_ins": old["stand_ins"],
         "fingerprints": old["fingerprints"] and Record("fingerprints", old["fingerprints"].fields | {"ids": None}),
         "validation": old["validation"],
+        "adapted_on": None,
         "origin": Record("origin", {"method": "", "designs": [], "max_detection_p": None}),
     }
     return Record("signature", new)

@@ -50,6 +50,7 @@ KINDS = {
             "fingerprints": "fingerprints",
             "validation": "validation",
             "origin": "origin",
+            "adapted_on": "adapted_on",
         },
     ),
     "panel": Kind(
@@ -164,7 +165,21 @@ KINDS = {
             "platform_sd": "platform_sd",
         },
     ),
+    "adaptation-samples": Kind(
+        "model.adaptation.known:AdaptationSamples", {"fingerprints": "fingerprints", "values": "values"}
+    ),
     # Preparation
+    "rank-levels": Kind(
+        "steps.frozen.transfer:RankLevels",
+        {
+            "columns": "columns",
+            "references": "references",
+            "levels": "levels",
+            "fewest": "fewest",
+            "platform_noise": "platform_noise",
+        },
+    ),
+    "site-shift": Kind("steps.frozen.transfer:SiteShift", {"shifts": "shifts", "factors": "factors"}),
     "per-million": Kind("steps.frozen.transforms:PerMillion", {"columns": "columns", "total": "total"}),
     "log2": Kind("steps.frozen.transforms:Log2", {"width": "width"}),
     "fill-missing": Kind("steps.frozen.transforms:FillMissing", {"values": "values"}),

@@ -49,8 +49,7 @@ class UndetectedFiller(ClassAware):
         features = features.fillna({"mean": pd.Series(means), "missing": 0})
         undetected = _are_undetected(features, len(y))
         lowest = features["lowest"].to_numpy()[undetected]
-        below = {"log": lowest - 1, "linear": np.minimum(lowest, lowest / 2), "counts": 0 * lowest}
-        self.values_[undetected] = below[X.scale]
+        self.values_[undetected] = just_below(lowest, X.scale)
 
     @property
     def is_active(self) -> bool:
@@ -62,6 +61,11 @@ class UndetectedFiller(ClassAware):
     def freeze(self, columns: Indices, example: View) -> tuple[FrozenTransform | None, Indices]:
         values = self.values_[columns]
         return None if np.isnan(values).all() else FillUndetected(values), columns
+
+
+def just_below(lowest: Floats, scale: str) -> Floats:
+    """Return what stands for an undetected value, given each feature's `lowest` one on this `scale` (not beta)."""
+    return {"log": lowest - 1, "linear": np.minimum(lowest, lowest / 2), "counts": 0 * lowest}[scale]
 
 
 def _describe_gaps(block: Floats, y: Indices) -> pd.DataFrame:
