@@ -21,6 +21,7 @@ _REFERENCE_SAMPLES = 150
 _QUANTILES = np.linspace(0.025, 0.975, 20)
 _MOST_SPOILT = 0.2  # more samples than this share are a part of the cohort, such as a second platform
 _TIMES_USUAL = 5.5  # how much further from the usual distribution a spoilt sample lies than four samples in five
+_STEADY_FROM = 40  # with fewer samples the usual gap is uncertain, and the limit widens
 # Where samples were normalised alike, the usual gap is nothing, so a fault must also be large enough to do harm.
 _LEAST_STRETCH = 0.25  # of the usual range of a sample; natural logs for log2 give 0.31
 _LEAST_SHIFT = 0.75  # standard deviations of a feature
@@ -142,4 +143,5 @@ def _spaced(rows: Indices) -> Indices:
 
 
 def _far_above(gaps: Floats, least: float) -> Array:
-    return gaps > max(least, _TIMES_USUAL * float(np.quantile(gaps, 1 - _MOST_SPOILT)))
+    times = _TIMES_USUAL * max(1, _STEADY_FROM / len(gaps))
+    return gaps > max(least, times * float(np.quantile(gaps, 1 - _MOST_SPOILT)))
