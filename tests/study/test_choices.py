@@ -77,6 +77,7 @@ def test_the_steady_size_stays_put_when_noise_moves_the_lowest_point():
         (lambda size: 150 - size * 0.7, 160, 200),  # still gaining
         (lambda size: 10 + 60 * abs(np.log(size / 10)), 10, 10),  # further markers are noise
         (lambda size: 30 + 12 * np.log(size), 1, 1),  # the first marker is the only true one
+        (lambda size: 0 if size >= 2 else 50, 2, 2),  # two markers are perfect
         (lambda size: 0 if size > 30 else 1 if size >= 8 else 100, 13, 25),  # one sample is not worth 20 markers
     ],
 )

@@ -9,6 +9,7 @@ _COST_OF_LARGEST = 0.06
 _NOISE_WIDTH, _LEAST_NOISE = 1.2, 0.003
 #: A total loss this small is that of two or three unlucky samples, so lowering it further is not worth a marker.
 _NEGLIGIBLE_TOTAL, _HIGHEST_NEGLIGIBLE = 8, 0.25
+_NO_GAIN = 0.005
 #: Between these rises of the largest sizes' loss, in units of noise, further markers go from harmless to harmful.
 _UPTURN = (1.5, 4.5)
 
@@ -54,6 +55,8 @@ def steady_size(sizes: Indices, losses: Floats, standard_error: float, n_samples
     if len(sizes) == 1:
         return int(sizes[0])
     negligible = min(_NEGLIGIBLE_TOTAL / n_samples, _HIGHEST_NEGLIGIBLE)
+    # Where the classes are cleanly apart, no noise hides the size from which nothing more is gained.
+    enough = sizes[np.argmax(losses <= losses.min() + _NO_GAIN)] if losses.min() <= negligible else sizes[-1]
     losses = np.maximum(losses, negligible)
     costs = losses + _COST_OF_LARGEST * sizes / automatic_largest(n_classes)
     noise = _NOISE_WIDTH * standard_error + _LEAST_NOISE
@@ -62,4 +65,5 @@ def steady_size(sizes: Indices, losses: Floats, standard_error: float, n_samples
     # Each size stands for the untried ones around it: counted singly, or on a log scale where markers do harm.
     weights = np.exp((1 + harm) * (costs.min() - costs) / noise) * np.gradient(sizes) / sizes**harm
     log_sizes = np.log(sizes)
-    return int(sizes[np.abs(log_sizes - np.average(log_sizes, weights=weights)).argmin()])
+    nearest = np.abs(log_sizes - np.average(log_sizes, weights=weights)).argmin()
+    return int(min(sizes[nearest], enough))

@@ -9,6 +9,7 @@ from scipy import special
 from fewmark.arrays import Floats, Indices
 from fewmark.data.findings import Findings
 from fewmark.data.view import View
+from fewmark.metrics.intervals import score_interval
 from fewmark.runtime.keys import derived_seed
 from fewmark.steps.base import Selector
 from fewmark.steps.moments import f_statistic
@@ -47,10 +48,17 @@ def decoy_findings(result: StudyResult) -> Findings:
     if not panel_size or not size:
         return Findings()
     share = shares[panel_size - 1]
-    like_noise = bool(shares[min(_FEW_MARKERS, size) // 2 :].min() >= _MOSTLY_FALSE)
+    # One or two true markers are too few for decoys to show, but they do show in the score.
+    like_noise = bool(shares[min(_FEW_MARKERS, size) // 2 :].min() >= _MOSTLY_FALSE) and not _beats_guessing(result)
     facts = {"estimated_share": share, "draws": len(draws), "like_noise": like_noise}
     table = pd.DataFrame({"size": sizes, "estimated_false_share": shares})
     return Findings({"false_markers": facts}, {"false_markers": table}, _warnings(share, panel_size, like_noise))
+
+
+def _beats_guessing(result: StudyResult) -> bool:
+    held, crossed = result.headline, result.is_cross_validated
+    score = score_interval("balanced_accuracy", held.y, held.probabilities, units=held.units, cross_validated=crossed)
+    return score["low"] > 1 / len(result.design.classes)
 
 
 def _warnings(share: float, panel_size: int, like_noise: bool) -> list[str]:
