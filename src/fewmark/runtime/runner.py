@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -56,14 +56,16 @@ class Runner:
     show_progress: bool = False
     #: For light work that is not worth a task.
     threads: int = 1
+    _met: set[str] = field(default_factory=set, init=False)
 
     def map(self, title: str, data: Any, tasks: Sequence[Task]) -> list[Any]:
         """The tasks' results, in order. Tasks with one key run once, and stored ones not at all."""
         keys = [content_key(product_key(), task.work.__qualname__, task.key) for task in tasks]
         done = {key: stored["value"] for key in dict.fromkeys(keys) if (stored := self.store.get(key))}
         pending = {key: task for key, task in zip(keys, tasks, strict=True) if key not in done}
-        if done:
+        if done.keys() - self._met:  # what this run has just computed is no news
             log.info(f"{title}: {len(done):,} of {len(done) + len(pending):,} tasks were already finished.")
+        self._met.update(keys)
         if pending:
             with self._progress(title, len(pending)) as advance:
                 for key, value in self.workers.run(data, pending, self.store):
