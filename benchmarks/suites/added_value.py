@@ -16,7 +16,7 @@ from fewmark.analysis.clinical.added_value import added_value_findings
 
 FEATURES, FOLLOWERS, MARKERS = 300, 30, 4
 #: Samples, the shift of the markers that add signal in SDs, and the number of cohorts.
-DESIGNS = ((100, 0.0, 50), (300, 0.0, 50), (100, 1.0, 20), (300, 0.6, 20))
+DESIGNS = ((100, 0.0, 40), (300, 0.0, 40), (100, 1.0, 20), (300, 0.6, 20), (300, 1.0, 20))
 
 
 def simulated(rng, n_samples, shift):
@@ -38,6 +38,7 @@ def one_simulation(seed, n_samples, shift):
     return {f"AUC, {name}": value for name, value in facts["auc"].items()} | {
         "Interval holds zero": gain["low"] <= 0 <= gain["high"],
         "Above zero": gain["low"] > 0,
+        "Log loss clearly lower": facts["over_covariates"]["log_loss"]["high"] < 0,
         "Markers": len(panel),
         "Of them, followers": np.sum(columns < FOLLOWERS),
     }

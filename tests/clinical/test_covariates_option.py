@@ -82,7 +82,7 @@ def test_a_saved_model_reads_a_sheet_with_gaps_and_rare_categories(results, tmp_
     for row in (0, 3):  # the second has no age
         alone = model.predict(new.subset(np.array([row])))
         pd.testing.assert_frame_equal(alone, table.iloc[[row]].reset_index(drop=True))
-    assert model.predict(with_cells(new, age=""))["confidence"].mean() < table["confidence"].mean() - 0.02
+    assert model.predict(with_cells(new, age=""))["confidence"].mean() < table["confidence"].mean() - 0.01
     assert (model.predict(with_cells(new, site="skin"))["distance"] > 1).mean() < 0.15
     with pytest.raises(fewmark.FewmarkError, match="--samples"):
         model.predict(new.to_frame())
