@@ -141,7 +141,7 @@ def _decision_curve(
     held: HeldOut, positive: int, sensitivity: float, specificity: float, prevalence: float
 ) -> pd.DataFrame:
     highest = min(_HIGHEST_RISK, _HIGHEST_RISK_IN_PREVALENCES * prevalence)
-    risks = np.linspace(0, highest, _CURVE_POINTS + 1)[1:]
+    risks = np.linspace(0, highest, _CURVE_POINTS + 1)
     weighted = held.probabilities[:, positive] * prevalence
     own_risks = weighted / (weighted + held.probabilities[:, 1 - positive] * (1 - prevalence))
     acts, is_case = own_risks >= risks[:, None], held.y == positive
