@@ -1,14 +1,48 @@
-"""A model as a notebook shows it."""
+"""A model in words: as a notebook shows it, and its threshold as a prediction mentions it."""
 
 from html import escape
 from typing import TYPE_CHECKING
 
+from fewmark.arrays import Floats
 from fewmark.errors import counted, some
+from fewmark.metrics.screening import predictive_values
 
 if TYPE_CHECKING:
     from fewmark.model.signature import Signature
 
 _MOST_NAMES = 60
+
+
+def threshold_note(signature: "Signature", prior_weights: Floats | None) -> str:
+    """Say what a model's threshold means for new samples.
+
+    Parameters
+    ----------
+    signature : Signature
+        The model.
+    prior_weights : ndarray or None
+        The classes' shares, if the user gave them. The note then has the predictive values.
+
+    Returns
+    -------
+    str
+        Empty for a model without a threshold.
+    """
+    if (point := signature.rules.operating_point) is None:
+        return ""
+    note = (
+        f"'{signature.classes[point.positive]}' is predicted above a probability of {point.threshold:.4g} under equal "
+        f"priors, a threshold set for {100 * point.specificity:g}% specificity."
+    )
+    held_out = signature.validation.get("operating_point", {})
+    sensitivity, specificity = (held_out.get(name, {}).get("value") for name in ("sensitivity", "specificity"))
+    if sensitivity is None or specificity is None:
+        return note
+    note += f" On held-out samples its sensitivity was {sensitivity:.1%} and its specificity {specificity:.1%}."
+    if prior_weights is None or not 0 < 1 - specificity + sensitivity < 2:  # at either end, one result never occurred
+        return note
+    ppv, npv = predictive_values(sensitivity, specificity, float(prior_weights[point.positive]))
+    return f"{note} At your priors, that makes {ppv:.1%} of positive and {npv:.2%} of negative results right."
 
 
 def as_html(signature: "Signature") -> str:

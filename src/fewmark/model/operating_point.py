@@ -7,8 +7,8 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 
-#: On the log-odds scale. It keeps the threshold clear of tied scores, such as a vote of few pairs gives.
-_ABOVE_TIES = 1e-4
+#: A share of the log-odds' usual size. It keeps the threshold clear of tied scores, such as a vote of pairs gives.
+_ABOVE_TIES = 1e-5
 _LARGEST_LOG_ODDS = 30.0
 
 
@@ -67,7 +67,7 @@ class OperatingPoint:
         if self.specificity > reachable:
             normal_quantile = NormalDist().inv_cdf
             cut += log_odds.std() * (normal_quantile(self.specificity) - normal_quantile(reachable))
-        cut = np.clip(cut + _ABOVE_TIES, -700, _LARGEST_LOG_ODDS)
+        cut = np.clip(cut + _ABOVE_TIES * max(np.abs(log_odds).mean(), 1e-3), -700, _LARGEST_LOG_ODDS)
         return replace(self, threshold=float(1 / (1 + np.exp(-cut))))
 
     def decide(self, probabilities: Floats, prior_weights: Floats | None = None) -> Indices:
