@@ -1,5 +1,6 @@
 """How many calls were made and how many were right, with the calls of a family kept apart from those of a class."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from fewmark.arrays import Array
 from fewmark.metrics.intervals import proportion_interval
-from fewmark.model.calls import NO_CALL
+from fewmark.model.calls import NO_CALL, Reason
 
 #: A warning needs this many samples behind it, so that it never rests on one odd sample.
 FEWEST_FOR_WARNING = 3
@@ -97,6 +98,22 @@ class CallCounts:
             "n_class_calls_right": int((self.of_class & self.right).sum()),
             "n_family_calls": int(self.of_family.sum()),
             "n_family_calls_right": int((self.of_family & self.right).sum()),
+            "by_call": self._by_call() | {"independent_share": independent_share},
+        }
+
+    def _by_call(self) -> dict[str, Any]:
+        """How many were right, and of how many: each class's and family's calls, and the unsure predictions."""
+        calls = self.table["call"].to_numpy(object)
+
+        def tallies(kind: Array) -> dict[str, list[int]]:
+            right = Counter(calls[kind & self.right])
+            return {name: [right[name], made] for name, made in sorted(Counter(calls[kind]).items())}
+
+        unsure = self.table[self.table["reason"] == Reason.LOW_CONFIDENCE.wording]
+        return {
+            "classes": tallies(self.of_class),
+            "families": tallies(self.of_family),
+            "unsure": [int((unsure["predicted"] == unsure["label"]).sum()), len(unsure)],
         }
 
     def by_class(self, classes: Array) -> pd.DataFrame:

@@ -12,13 +12,14 @@ from fewmark.analysis.clinical.assay import order_sheet
 from fewmark.analysis.clinical.findings import clinical_findings, with_clinical_methods
 from fewmark.analysis.comparison import candidate_findings, comparison_findings, model_file
 from fewmark.analysis.explainers import explain
+from fewmark.analysis.markers.background import background_of, genes_of
 from fewmark.analysis.markers.decoys import decoy_findings
 from fewmark.analysis.markers.differences import difference_findings
 from fewmark.analysis.methods_text import methods_facts, validation_scheme
 from fewmark.analysis.missing_markers import missing_marker_findings
 from fewmark.analysis.panel import panel_findings, ranking_findings
 from fewmark.analysis.published_protocol import published_findings
-from fewmark.analysis.scores import score_findings
+from fewmark.analysis.scores import call_facts, score_findings
 from fewmark.analysis.sizes.ladder import ladder_findings
 from fewmark.analysis.transfer.portable import reference_findings
 from fewmark.analysis.transfer.studies import inner_fold_record, spread_within_studies, study_findings
@@ -85,7 +86,7 @@ def discovery(
     }
     summary |= found.facts | methods_facts(result, explainers)
     summary["methods"] = with_clinical_methods(summary["methods"], found.facts)
-    return Findings(summary, found.tables, found.warnings, _models(result, found))
+    return Findings(summary, found.tables, found.warnings, _models(result, found, knowledge))
 
 
 def _data_facts(design: Design) -> dict[str, Any]:
@@ -127,7 +128,7 @@ def _describe_markers(found: Findings, knowledge: Knowledge) -> None:
     tables["panel"] = knowledge.with_places(tables["panel"])
 
 
-def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
+def _models(result: StudyResult, found: Findings, knowledge: Knowledge) -> dict[str, Signature]:
     design, winner = result.design, result.final.winner
     stand_ins: dict[str, list[Any]] = {}
     for row in found.tables["substitutes"].itertuples() if "substitutes" in found.tables else ():
@@ -141,17 +142,20 @@ def _models(result: StudyResult, found: Findings) -> dict[str, Signature]:
     for candidate in result.final.sizes:
         held = result.held_out(candidate)
         scores = {name: {"value": value} for name, value in score_all(held.y, held.probabilities).items()}
-        validation = {"candidate": candidate.name, "held_out": scores}
+        calls = call_facts(held, design.classes, design.families)
+        validation = {"candidate": candidate.name, "held_out": scores, "calls": calls}
         scored[model_file(candidate)] = replace(result.final.models[candidate], validation=validation)
     # `validate` reads IDAT files once for all the models, so each keeps the probes of all.
     probes = {probe for signature in (scored | found.models).values() for probe in signature.model.known_features}
     origin = design.cohort.origin.for_model(probes.union(() if fingerprints is None else fingerprints.features))
+    genes = genes_of((scored | found.models).values(), knowledge)
     models = {
         file: replace(
             signature,
             stand_ins={marker: stand_ins[marker] for marker in signature.panel if marker in stand_ins},
             fingerprints=fingerprints,
             origin=origin,
+            background=background_of(design, signature, genes),
             validation=plain(about | signature.validation | spread_within_studies(design, signature)),
         )
         for file, signature in (scored | found.models).items()

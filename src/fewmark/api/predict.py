@@ -47,6 +47,7 @@ def predict(
     out: str | Path | None = None,
     *,
     samples: Any = None,
+    pages: str | Path | None = None,
     priors: Mapping[str, float] | str | None = None,
     min_confidence: float | None = None,
     scale: StatedScale | None = None,
@@ -66,6 +67,8 @@ def predict(
         A new file for the predictions: CSV if its name ends so, and otherwise TSV.
     samples : path or DataFrame, optional
         The sample sheet, for a model that needs one of its columns.
+    pages : str or Path, optional
+        A folder for one printable page for each sample. No file in it is replaced.
     priors : mapping or str, optional
         Each class's expected share, such as ``{"tumour": 0.01}``. By default all are equally likely.
     min_confidence : float, optional
@@ -93,6 +96,12 @@ def predict(
         raise FewmarkError(f"{out} already exists. Give --out the name of a new file.")
     if out is not None and Path(out).suffix.lower() in (".gz", ".zip", ".xls", ".xlsx", ".parquet"):
         raise FewmarkError(f"{out} would hold plain text, despite its name. Give --out a name ending in .tsv or .csv.")
+    if pages is not None:
+        from fewmark.exports.files import check_folder  # most predictions need no pages
+
+        check_folder(Path(pages), [], "--pages")
+        if out is not None and Path(pages).resolve().is_relative_to(Path(out).resolve()):
+            raise FewmarkError(f"{out} cannot be both the table and a folder. Give --pages another name.")
     signature = model_of(model)
     weights = prior_weights(priors, signature.classes)
     cohort = signature.read(matrix, samples, scale, reading)
@@ -103,6 +112,10 @@ def predict(
 
         invocation = Invocation(model, matrix, {"samples": samples, "scale": scale, **reading})
         log.warning(f"{shift.describe(cohort.source)} {next_step(signature, cohort, invocation)}")
+    if pages is not None:
+        from fewmark.exports.pages import write_pages
+
+        write_pages(Path(pages), signature, scores, table, min_confidence, Path(cohort.source).name)
     if out is not None:
         try:
             Path(out).parent.mkdir(parents=True, exist_ok=True)

@@ -20,6 +20,9 @@ def predict(
     samples: Annotated[
         Path | None, Option(metavar="SHEET", help="The sample sheet, for a model that needs one of its columns.")
     ] = None,
+    pages: Annotated[
+        Path | None, Option(metavar="DIR", help="A folder for one printable page for each sample.")
+    ] = None,
     priors: Annotated[
         list[str] | None, Option(metavar="CLASS=SHARE,...", help="How common each class is. Default: all equally.")
     ] = None,
@@ -45,4 +48,6 @@ def predict(
     say(f"\n{len(table) - len(declined):,} of {len(table):,} samples got a call, under {assumed} priors.", "bold")
     for reason, count in declined.value_counts().items():
         say(f"  {count:,} declined: {reason}")
+    if pages is not None:
+        say(f"A page for each sample: {pages}")
     say(f"Predictions: {out}. For research, not for diagnosis.")

@@ -12,13 +12,10 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.model.checks.screening import CONSTANT, OTHER_SCALE, SCRAMBLED, Screening
 from fewmark.model.operating_point import OperatingPoint
-from fewmark.model.panel import PanelModel
 from fewmark.model.shortlists import listed_classes, written_lists
-from fewmark.steps.frozen.predictors import LinearPredictor
 
 MIN_CONFIDENCE = 0.9
 NO_CALL = "no call"
-_EVIDENCE_MARKERS = 3
 _PRIOR = re.compile(r"(.+?)=([^,=]+)(?:,|$)")  # a class's name may hold commas
 
 
@@ -215,24 +212,6 @@ def possible(scores: Scores, calls: Calls, classes: Array, threshold: float | No
     has_list = np.array([reason in _WITH_A_LIST for reason in calls.reasons], bool)
     listed[~has_list | ~scores.scorable | (scores.distance > 1)] = False
     return written_lists(listed, scores.probabilities, classes)
-
-
-def evidence(model: PanelModel, scores: Scores) -> list[str]:
-    """For each sample, the features that most favour its best class over the runner-up.
-
-    Each counts by its weight times its distance from the point midway between the two classes. The weights are
-    a linear classifier's own, and otherwise those of the linear discriminant on the panel.
-    """
-    if model.density is None:
-        return [""] * len(scores.raw)
-    density, (best, second) = model.density, scores.top_two
-    is_linear = isinstance(model.classifier, LinearPredictor) and len(model.classifier.classes_) == model.n_classes
-    weights = model.classifier.weights if is_linear else density.discriminants()
-    midway = density.centre + density.spread * (density.means[best] + density.means[second]) / 2
-    favour = np.nan_to_num((weights[best] - weights[second]) * (scores.features - midway))
-    top = np.argsort(-favour, axis=1, kind="stable")[:, :_EVIDENCE_MARKERS]
-    names = np.where(np.take_along_axis(favour, top, 1) > 0, np.array(model.feature_names, object)[top], "")
-    return ["; ".join(filter(None, row)) for row in names.tolist()]
 
 
 def prior_weights(priors: Mapping[str, float] | str | None, classes: Array, option: str = "--priors") -> Floats | None:

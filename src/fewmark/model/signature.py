@@ -17,10 +17,12 @@ from fewmark.data.scales import StatedScale, are_probes
 from fewmark.errors import FewmarkError, some
 from fewmark.model.adaptation.known import AdaptationSamples
 from fewmark.model.calibration import Calibration
-from fewmark.model.calls import CallRules, Calls, Scores, call_table, evidence, make_calls, possible, prior_weights
+from fewmark.model.calls import CallRules, Calls, Scores, call_table, make_calls, possible, prior_weights
 from fewmark.model.checks.scale_rules import ScaleRules
 from fewmark.model.checks.screening import Screening, decline_blank_profiles, screen_samples
 from fewmark.model.description import as_html
+from fewmark.model.explanation.background import Background
+from fewmark.model.explanation.evidence import evidence
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.format import file
 from fewmark.model.panel import PanelModel
@@ -56,6 +58,8 @@ class Signature:
         For raw methylation, how the training values were made, and what reading more IDAT files needs.
     adapted_on : AdaptationSamples or None
         For a model that was adapted with labels, by which `validate` recognises those samples.
+    background : Background or None
+        The markers' genes and the classes' ranges, which explain a call. Models of format 1 have none.
 
     Examples
     --------
@@ -76,6 +80,7 @@ class Signature:
     validation: dict[str, Any] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
     adapted_on: AdaptationSamples | None = None
+    background: Background | None = None
 
     def __post_init__(self) -> None:
         if self.model.n_classes != len(self.rules.classes):
@@ -85,6 +90,11 @@ class Signature:
     def panel(self) -> list[str]:
         """The markers' ids, best first."""
         return list(self.model.markers)
+
+    @property
+    def genes(self) -> dict[str, str]:
+        """The gene of each marker that has one in the annotation that `discover` was given."""
+        return {} if self.background is None else self.background.genes
 
     @property
     def classes(self) -> Array:
@@ -173,7 +183,7 @@ class Signature:
         lists = possible(scores, calls, self.classes, self.calibration.threshold)
         table.insert(table.columns.get_loc("reason") + 1, "possible", lists)
         table.insert(0, "sample", samples)
-        table.insert(table.columns.get_loc("runner_up") + 1, "evidence", evidence(self.model, scores))
+        table.insert(table.columns.get_loc("runner_up") + 1, "evidence", evidence(self.model, scores, self.genes))
         return table
 
     def given(self, cohort: Cohort) -> "Signature":

@@ -47,6 +47,7 @@ def _from_format_1(signature: Record) -> Record:
         "fingerprints": old["fingerprints"] and Record("fingerprints", old["fingerprints"].fields | {"ids": None}),
         "validation": old["validation"],
         "adapted_on": None,
+        "background": None,
         "origin": Record("origin", {"method": "", "designs": [], "max_detection_p": None}),
     }
     return Record("signature", new)

@@ -50,6 +50,7 @@ KINDS = {
             "fingerprints": "fingerprints",
             "validation": "validation",
             "origin": "origin",
+            "background": "background",
             "adapted_on": "adapted_on",
         },
     ),
@@ -67,6 +68,7 @@ KINDS = {
             "read_sketch": "read_sketch",
         },
     ),
+    "background": Kind("model.explanation.background:Background", {"genes": "genes", "lows": "lows", "highs": "highs"}),
     "call-rules": Kind(
         "model.calls:CallRules",
         {
