@@ -168,6 +168,13 @@ def test_a_few_m_values_are_asked_about_and_converted_when_stated():
     np.testing.assert_allclose(model.predict(given, scale="log")["p_a"], model.predict(new)["p_a"][1::2], atol=1e-4)
 
 
+def test_a_model_with_reference_markers_takes_any_amount_of_input_but_no_other_base():
+    frame = simulated("log")
+    model = fewmark.discover(frame[~NEW], Y[~NEW], panel_size=2, reference=list(frame.columns[20:23]), jobs=1).model
+    pd.testing.assert_series_equal(model.predict(frame[NEW] + 3)["call"], model.predict(frame[NEW])["call"])
+    assert model.predict(frame[NEW] * np.log(2))["checks"].str.match("converted|failed").all()
+
+
 def test_the_estimator_and_a_saved_model_check_alike(tmp_path):
     estimator, new = trained("log")
     estimator.signature_.save(tmp_path / "model")
@@ -231,7 +238,8 @@ def test_the_first_pattern_is_a_rank_correlation():
     values = simulated("counts").to_numpy()
     sketch = sketch_of(values, np.arange(140) % 2)
     reference = values[:5, sketch.features]
-    expected = [np.corrcoef(pd.Series(row).rank(), sketch.axes[0])[0, 1] for row in reference]
+    reference[0, ::3] = np.nan
+    expected = [pd.Series(row).rank().corr(pd.Series(sketch.axes[0])) for row in reference]
     np.testing.assert_allclose(sketch.patterns(reference)[:, 0], expected, atol=1e-6)
     assert spearmanr(sketch.axes[0], np.median(values[:, sketch.features], axis=0)).statistic > 0.99
 

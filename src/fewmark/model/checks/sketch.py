@@ -4,10 +4,9 @@ A small panel sees only its own markers, so it cannot tell a sample of another c
 A few hundred other features can. The sketch holds statistics of them, and no sample's values.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.scales import Scale
@@ -128,6 +127,10 @@ class ProfileSketch:
             weak_pattern=_low_end((held_out**2).sum(axis=1), classes),
             weak_correlation=_low_end(held_out[:, 0], classes),
         )
+
+    def at_any_level(self) -> "ProfileSketch":
+        """Return the sketch for a model that takes off each sample's own level, so that only the spread is judged."""
+        return replace(self, margins=np.r_[np.full(3, np.inf), self.margins[3]])
 
     def patterns(self, values: Floats) -> Floats:
         """Correlate each sample's ranks with the axes.
@@ -271,11 +274,15 @@ def _levels(values: Floats, centres: Floats, spreads: Floats) -> Floats:
 
     def of(profiles: Floats) -> Floats:
         low, high = _row_quantiles(profiles, [0.05, 0.95])
-        spread = np.log(np.nanstd(profiles, axis=1) + 1e-12)
-        return np.column_stack([low, np.nanmean(profiles, axis=1), high, spread])
+        measured = np.isfinite(profiles)
+        mean, sd = profiles.mean(axis=1, where=measured), profiles.std(axis=1, where=measured)
+        return np.column_stack([low, mean, high, np.log(sd + 1e-12)])
 
-    blanks = np.where(np.isfinite(values), 0, np.nan)
-    return of(values) - of(np.c_[blanks + centres - spreads, blanks + centres + spreads])
+    usual = np.r_[centres - spreads, centres + spreads].astype(np.float64)
+    expected = np.repeat(of(usual[None]), len(values), axis=0)
+    has_gaps = np.isnan(values).any(axis=1)
+    expected[has_gaps] = of(np.where(np.tile(np.isfinite(values[has_gaps]), 2), usual, np.nan))
+    return of(values) - expected
 
 
 def _class_medians(statistics: Floats, classes: Indices) -> Floats:
@@ -292,8 +299,16 @@ def _level_limits(levels: Floats, classes: Indices) -> tuple[Floats, Floats]:
 
 def _unit_ranks(values: Floats) -> Floats:
     """Ranks within each sample, centred and scaled to length 1. A missing value gets 0."""
-    ranks = pd.DataFrame(values).rank(axis=1).to_numpy()
-    centred = np.nan_to_num(ranks - (np.isfinite(ranks).sum(axis=1, keepdims=True) + 1) / 2)
+    order = np.argsort(values, axis=1)  # missing values come last
+    ordered, places = np.take_along_axis(values, order, axis=1), np.arange(values.shape[1], dtype=np.int32)
+    # Tied values share the middle of their run.
+    starts_run = np.c_[np.ones(len(values), bool), ordered[:, 1:] != ordered[:, :-1]]
+    first = np.maximum.accumulate(np.where(starts_run, places, 0), axis=1)
+    ends_run = np.roll(starts_run, -1, axis=1)
+    last = np.minimum.accumulate(np.where(ends_run, places, len(places))[:, ::-1], axis=1)[:, ::-1]
+    n_measured = np.isfinite(values).sum(axis=1, keepdims=True)
+    centred = np.empty(values.shape)
+    np.put_along_axis(centred, order, (first + last - n_measured + 1) * (places < n_measured), axis=1)
     return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
 
 
