@@ -34,6 +34,17 @@ def test_association_and_the_score_from_batch_agree_with_scipy_and_scikit_learn(
     assert facts["batch_only_balanced_accuracy"] == pytest.approx(balanced_accuracy_score(y, predicted))
 
 
+def test_repeats_of_a_patient_are_no_further_evidence():
+    rng = np.random.default_rng(0)
+    y, batch, values = np.arange(20) % 2, rng.integers(3, size=20), rng.normal(size=(20, 2))
+    results = [
+        batch_audit(y[rows], ["a", "b"], batch[rows], rows % 5, values[rows], ["m0", "m1"], patients=rows)
+        for rows in (np.arange(20), np.repeat(np.arange(20), 6))
+    ]
+    assert results[0][0]["p"] == results[1][0]["p"]
+    pd.testing.assert_frame_equal(results[0][1]["batch_markers"], results[1][1]["batch_markers"])
+
+
 def test_full_confounding_is_reported_though_no_marker_can_be_tested():
     y = np.arange(42) % 2
     facts, tables, warnings = audit(y, np.array(["old", "new"])[y], np.random.default_rng(0).normal(size=(42, 2)))

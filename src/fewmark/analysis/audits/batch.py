@@ -112,18 +112,23 @@ def batch_audit(
     folds: Indices,
     panel_values: Floats,
     panel_ids: Sequence[str] | Array,
+    patients: Indices | None = None,
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame], list[str]]:
     """Facts for the summary, the tables `class_by_batch` and `batch_markers`, and warnings.
 
     `y`, `batch` (names; blanks form one batch), `folds` and the rows of `panel_values` (NaN allowed) hold one entry
-    for each sample.
+    for each sample, and so does `patients` if some repeat.
     """
     y = np.asarray(y, np.intp)
     codes, names = pd.factorize(np.where(pd.isna(batch), BLANK, np.asarray(batch, object)).astype(str), sort=True)
     shape = (len(classes), len(names))
-    v, p = association(y, codes)
+    # A patient's repeats in one class and batch are one piece of evidence, or the p-values would be too small.
+    cells = pd.DataFrame({"patient": np.arange(len(y)) if patients is None else patients, "y": y, "batch": codes})
+    once = ~cells.duplicated().to_numpy()
+    v, p = association(y[once], codes[once])
     score, chance = score_from_batch(y, codes, np.asarray(folds), shape), 1 / len(np.unique(y))
-    markers = _marker_table(panel_values, panel_ids, y, y * len(names) + codes)
+    score = max(score, chance)  # in exactly balanced batches, what a fold holds out is what its training rows lack
+    markers = _marker_table(panel_values[once], panel_ids, y[once], (y * len(names) + codes)[once])
     facts = {
         "n_batches": len(names),
         "cramers_v": v,

@@ -59,7 +59,9 @@ def _batches(result: StudyResult, column: str) -> Findings:
     view, usable = normalised(cohort)
     markers = np.flatnonzero(cohort.features[usable].isin(final.model.panel))
     ids = cohort.features[usable[markers]]
-    facts, tables, warnings = batch_audit(design.y[rows], design.classes, batch, folds[rows], view.take(markers), ids)
+    facts, tables, warnings = batch_audit(
+        design.y[rows], design.classes, batch, folds[rows], view.take(markers), ids, design.groups[rows]
+    )
     across = _leave_batches_out(result, batch)
     headline = _balanced_accuracy(result.headline.y, result.headline.probabilities)
     if "value" in across and across["value"] < headline - _NOTABLE_DROP:
