@@ -18,6 +18,7 @@ TWO_CLASSES = (
 )  # fmt: skip
 #: Controls, cases, the markers' shift in SDs, and the specificity asked for.
 DESIGNS = ((100, 100, 0.8, 0.95), (200, 50, 0.5, 0.95), (60, 60, 1.2, 0.9), (30, 30, 1.0, 0.95), (100, 60, 0.0, 0.8))
+APART = (60, 40, 3.0, 0.9)
 RUNS, SEEDS, FEATURES, MARKERS, NEW_SAMPLES = 40, 3, 100, 6, 2000
 
 
@@ -60,6 +61,13 @@ def run():
     yield table(rows)
     gap = np.mean([row["Held-out specificity"] - row["Asked"] for row in rows])
     yield f"Over all {RUNS * len(DESIGNS)} simulations, held-out specificity is {gap:+.3f} from what was asked."
+    apart = pd.DataFrame([one_simulation(seed, *APART) for seed in range(RUNS // 2)]).mean()
+    yield (
+        f"Classes that lie wholly apart are a case of their own, since the threshold then rises above what was asked. "
+        f"In {RUNS // 2} more cohorts with a shift of {APART[2]:g} and a specificity of {APART[3]:g} asked for, the "
+        f"held-out specificity is {apart['Held-out specificity']:.3f} at a sensitivity of "
+        f"{apart['Held-out sensitivity']:.3f}."
+    )
     rows = []
     for name in TWO_CLASSES:
         cohort, group = real_cohort(name)

@@ -47,6 +47,13 @@ def test_ties_stay_negative_and_priors_change_no_prediction(scores, asked, preva
     np.testing.assert_array_equal(point.decide(weighted / weighted.sum(axis=1, keepdims=True), priors), predicted)
 
 
+def test_classes_that_lie_apart_get_no_needless_false_positives():
+    log_odds, y = np.r_[np.linspace(-9, -3, 50), np.linspace(2, 9, 20)], np.repeat([0, 1], [50, 20])
+    point = OperatingPoint(1, 0.9).fitted(as_probabilities(log_odds), y)
+    np.testing.assert_array_equal(point.decide(as_probabilities(log_odds)), y)
+    assert point.threshold < 0.5
+
+
 def test_the_threshold_sees_no_held_out_row():
     cohort = two_classes(0)
     cohort = replace(cohort, samples=cohort.samples.assign(fold=(np.arange(160) % 5).astype(str)))
@@ -91,6 +98,12 @@ def test_the_saved_model_predicts_by_its_threshold_under_any_priors(results, tmp
         assert called["call"].equals(called["predicted"])
         assert called["confidence"].min() >= 0.9
     assert (rare["confidence"] < even["confidence"])[is_positive].all()
+
+
+def test_predict_gives_the_predictive_values_at_the_priors(results, caplog):
+    with caplog.at_level("INFO", "fewmark"):
+        fewmark.predict(results, two_classes(1), priors="class01=0.02")
+    assert f"{results.summary['operating_point']['ppv']:.1%} of positive" in caplog.text
 
 
 def test_validate_keeps_the_threshold_and_the_prevalence(results):

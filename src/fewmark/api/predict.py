@@ -13,6 +13,7 @@ from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError
 from fewmark.model.adaptation.shift import find_shift
 from fewmark.model.calls import prior_weights
+from fewmark.model.description import threshold_note
 from fewmark.model.signature import Signature
 from fewmark.runtime.atomic import replacing
 
@@ -107,6 +108,8 @@ def predict(
     cohort = signature.read(matrix, samples, scale, reading)
     scores = signature.scores_of(cohort, weights)
     table = signature.table(scores, cohort.samples.index, min_confidence)
+    if note := threshold_note(signature, weights):
+        log.info(note)
     if shift := find_shift(signature, scores):
         from fewmark.analysis.transfer.advice import Invocation, next_step  # most predictions need none of this
 

@@ -47,6 +47,9 @@ class OperatingPoint:
         controls' quantile by that rule. With too few controls it would lie above them all, and is extrapolated as
         if their log-odds were normal.
 
+        Where every case lies above that threshold, its false positives would buy nothing. It then moves halfway to
+        the lowest case, but not past even odds.
+
         Parameters
         ----------
         probabilities : ndarray of shape (n_scores, 2)
@@ -58,15 +61,18 @@ class OperatingPoint:
         -------
         OperatingPoint
         """
-        controls = np.log(np.maximum(probabilities[y != self.positive], 1e-300))
+        logs = np.log(np.maximum(probabilities, 1e-300))
+        log_odds = logs[:, self.positive] - logs[:, 1 - self.positive]
+        cases, controls = log_odds[y == self.positive], log_odds[y != self.positive]
         if not len(controls):
             return self
-        log_odds = controls[:, self.positive] - controls[:, 1 - self.positive]
-        cut = np.quantile(log_odds, self.specificity, method="weibull")
-        reachable = len(log_odds) / (len(log_odds) + 1)
+        cut = np.quantile(controls, self.specificity, method="weibull")
+        reachable = len(controls) / (len(controls) + 1)
         if self.specificity > reachable:
             normal_quantile = NormalDist().inv_cdf
-            cut += log_odds.std() * (normal_quantile(self.specificity) - normal_quantile(reachable))
+            cut += controls.std() * (normal_quantile(self.specificity) - normal_quantile(reachable))
+        if len(cases):
+            cut = max(cut, min((cut + cases.min()) / 2, 0))
         cut = np.clip(cut + _ABOVE_TIES * max(np.abs(log_odds).mean(), 1e-3), -700, _LARGEST_LOG_ODDS)
         return replace(self, threshold=float(1 / (1 + np.exp(-cut))))
 

@@ -28,7 +28,7 @@ class ReferenceMarkers(Transform):
     ----------
     markers : "auto" or sequence of str
         The reference markers' ids. "auto" takes, of the abundant features that are measured in every training
-        sample, those that vary least about the sample's mean log over all such features.
+        sample, those that vary least about the sample's level over all such features.
     n_markers : int, default 10
         How many "auto" takes.
     """
@@ -145,7 +145,7 @@ def deviations(X: View, columns: Indices, profile: Indices) -> pd.DataFrame:
     columns : ndarray of int
         The features wanted.
     profile : ndarray of int
-        The features whose mean log is a sample's level.
+        The features that give a sample's level: the median of their logs, each less its mean.
 
     Returns
     -------
@@ -153,4 +153,4 @@ def deviations(X: View, columns: Indices, profile: Indices) -> pd.DataFrame:
         Samples × `columns`.
     """
     wanted, others = (pd.DataFrame(as_logs(X.take(part), X.scale == "log")) for part in (columns, profile))
-    return wanted.sub((others - others.mean()).mean(axis=1), axis=0)
+    return wanted.sub((others - others.mean()).median(axis=1), axis=0)
