@@ -116,6 +116,13 @@ def test_pure_noise_is_called_noise(results):
     assert not results.summary["false_markers"]["like_noise"]
 
 
+def test_no_marker_is_false_where_every_feature_differs():
+    rng, y = np.random.default_rng(0), np.arange(120) % 2
+    X = (y + rng.normal(0, 0.4, 120))[:, None] + rng.normal(0, 0.2, (120, 60))
+    results = fewmark.discover(X, y, panel_size=30, jobs=1)
+    assert results.summary["false_markers"]["estimated_share"] == 0
+
+
 def test_decoys_keep_a_patients_samples_together():
     patients = np.array([0, 1, 0, 2, 3, 2, 4, 4, 5])
     shuffle = shuffled_patients(patients, 1)

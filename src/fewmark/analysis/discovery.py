@@ -13,8 +13,7 @@ from fewmark.analysis.clinical.findings import clinical_findings, with_clinical_
 from fewmark.analysis.comparison import candidate_findings, comparison_findings, model_file
 from fewmark.analysis.explainers import explain
 from fewmark.analysis.markers.background import background_of, genes_of
-from fewmark.analysis.markers.decoys import decoy_findings
-from fewmark.analysis.markers.differences import difference_findings
+from fewmark.analysis.markers.differences import marker_findings
 from fewmark.analysis.methods_text import methods_facts, validation_scheme
 from fewmark.analysis.missing_markers import missing_marker_findings
 from fewmark.analysis.panel import panel_findings, ranking_findings
@@ -55,8 +54,7 @@ def discovery(
     parts = [
         panel_findings,
         ladder_findings,
-        decoy_findings,
-        difference_findings,
+        marker_findings,
         baseline_findings,
         missing_marker_findings,
         candidate_findings,

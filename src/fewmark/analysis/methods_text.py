@@ -56,8 +56,9 @@ def _size_sentence(rule: SizeRule, largest: int) -> str:
 
 
 def _scored_sizes(result: StudyResult) -> str:
-    sizes = ", ".join(str(len(fit.model.panel)) for fit in result.outer)
-    return f"The scored folds' own panels had {sizes} markers." * result.is_cross_validated
+    sizes = [len(fit.model.panel) for fit in result.outer]
+    extent = " to ".join(map(str, dict.fromkeys([min(sizes), max(sizes)])))
+    return f"Each scored fold had a panel of its own, of size {extent}." * result.is_cross_validated
 
 
 def _recipe_sentences(result: StudyResult, recipe: Recipe) -> list[str]:

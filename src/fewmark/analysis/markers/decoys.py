@@ -24,11 +24,14 @@ _DRAWS, _MOST_VALUES_FOR_DRAWS, _MOST_CLASSES_FOR_DRAWS = 3, 20_000_000, 20
 _LEAST_SIZE, _MOSTLY_FALSE, _FEW_MARKERS = 100, 0.5, 10
 
 
-def decoy_findings(result: StudyResult) -> Findings:
-    """Estimate the share of false markers at each size, if the chosen ranker can rank among decoys."""
+def decoy_findings(result: StudyResult, null_share: float) -> Findings:
+    """Estimate the share of false markers at each size, if the chosen ranker can rank among decoys.
+
+    `null_share` is the share of all features that may have no difference between the classes.
+    """
     method, split, study = result.final.winner.method, result.final.split.outer, result.study
     pipeline, panel_size = result.final_pipeline(method), len(result.final.model.panel)
-    if pipeline.is_empty or pipeline.steps[-1].contest(1) is None or study.fitter(split, method).selects_itself:
+    if not panel_size or pipeline.steps[-1].contest(1) is None or study.fitter(split, method).selects_itself:
         return Findings()
     sources = pipeline.ranked_sources()
     if sources.shape[1] > 1:  # a decoy of a pair of features is no decoy of a marker
@@ -42,11 +45,11 @@ def decoy_findings(result: StudyResult) -> Findings:
     seeds = [derived_seed(split.seed, "decoys", draw) for draw in range(_DRAWS if is_small else 1)]
     shuffles = [shuffled_patients(result.design.groups[split.rows], seed) for seed in seeds]
     n_columns = size + int((~is_marker).sum())
-    draws = study.map("Decoys", [study.task(_draw, split, method, shuffle, n_columns) for shuffle in shuffles])
+    draws = study.map(
+        "Decoys", [study.task(_draw, split, method, shuffle, n_columns, null_share) for shuffle in shuffles]
+    )
     sizes = np.arange(1, size + 1)
     shares = np.clip(np.mean(draws, axis=0)[is_marker[:n_columns]] / sizes, 0, 1)
-    if not panel_size or not size:
-        return Findings()
     share = shares[panel_size - 1]
     # One or two true markers are too few for decoys to show, but they do show in the score.
     like_noise = bool(shares[min(_FEW_MARKERS, size) // 2 :].min() >= _MOSTLY_FALSE) and not _beats_guessing(result)
@@ -76,12 +79,18 @@ def _warnings(share: float, panel_size: int, like_noise: bool) -> list[str]:
 
 
 def _draw(
-    data: StudyData, pipeline: FittedPipeline, _: PanelFitter, shuffle: Indices, size: int, n_jobs: int
+    data: StudyData,
+    pipeline: FittedPipeline,
+    _: PanelFitter,
+    shuffle: Indices,
+    size: int,
+    null_share: float,
+    n_jobs: int,
 ) -> Floats:
     """A task: `false_counts` on a pipeline's training rows."""
     ranker = pipeline.steps[-1]
     X = adjusted_for_covariates(pipeline.first(-1).output(data, ranker), pipeline.split.y)
-    return false_counts(X, pipeline.split.y, ranker, shuffle, size)
+    return false_counts(X, pipeline.split.y, ranker, shuffle, size, null_share)
 
 
 def shuffled_patients(patients: Indices, seed: int) -> Indices:
@@ -108,7 +117,7 @@ def _with_decoys(X: View, contenders: Indices, shuffle: Indices) -> View:
     return replace(X.select(origins), read=read, required=np.flatnonzero(np.isin(contenders, X.required)))
 
 
-def false_counts(X: View, y: Indices, ranker: Selector, shuffle: Indices, size: int) -> Floats:
+def false_counts(X: View, y: Indices, ranker: Selector, shuffle: Indices, size: int, null_share: float = 1) -> Floats:
     """Estimate how many of the first 1, 2, … `size` markers have no difference between the classes.
 
     A decoy is a feature's values dealt to other samples. It is as likely to be chosen as a feature without a
@@ -128,6 +137,8 @@ def false_counts(X: View, y: Indices, ranker: Selector, shuffle: Indices, size: 
         The row that each sample's decoy values come from.
     size : int
         The largest panel of interest.
+    null_share : float
+        The share of the features that may have no difference. Every feature has a decoy, so a decoy counts this much.
 
     Returns
     -------
@@ -145,4 +156,4 @@ def false_counts(X: View, y: Indices, ranker: Selector, shuffle: Indices, size: 
     is_flat = (p > 0.5) & ~np.isin(order, both.required)
     ends = np.minimum(np.searchsorted(np.cumsum(~is_decoy), np.arange(1, size + 1)), len(order) - 1)
     decoys, flat_decoys, flat_markers = np.cumsum([is_decoy, is_flat & is_decoy, is_flat & ~is_decoy], axis=1)[:, ends]
-    return decoys + 2.0 * (flat_markers - flat_decoys)
+    return null_share * decoys + 2.0 * (flat_markers - null_share * flat_decoys)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fewmark.analysis.markers.best import class_markers, pair_markers
+from fewmark.analysis.markers.decoys import decoy_findings
 from fewmark.analysis.markers.moderated import ModeratedFit
 from fewmark.arrays import Floats, Indices
 from fewmark.data.findings import Findings
@@ -15,7 +16,15 @@ _MOST_PAIRS = 20
 _FDR = 0.05
 
 
-def difference_findings(result: StudyResult) -> Findings:
+def marker_findings(result: StudyResult) -> Findings:
+    """Test every feature, and then estimate how many of the markers are false."""
+    found = _difference_findings(result)
+    facts = found.facts["differences"]
+    found.add(decoy_findings(result, null_share=float(1 - facts["n_different"] / max(facts["n_tested"], 1))))
+    return found
+
+
+def _difference_findings(result: StudyResult) -> Findings:
     """Test every feature on the training samples: tables `differences`, `class_markers` and `pair_markers`."""
     design, split = result.design, result.final.split.outer
     X = design.data.view(split.rows)
