@@ -106,14 +106,15 @@ def with_depth(scores: Scores, signature: "Signature", reads: Reads | None, shee
     )
     priors = 1 if scores.prior_weights is None else scores.prior_weights
     for row, shares, depths in zip(reads.rows, reads.shares, reads.depths, strict=True):
-        draws, weights, misfit = sketch.true_betas(shares, depths)
+        draws, weights, likeliest, misfit = sketch.true_betas(shares, depths)
+        draws, weights = np.vstack([likeliest, draws]), np.r_[0, weights]  # the first is scored for its distance
         repeated = sheet.iloc[[row] * len(draws)] if len(sheet.columns) else None
         drawn = signature.score(_on_training_scale(signature, draws), sheet=repeated)
         odds = weights @ drawn.probabilities * priors
         raw[row], probabilities[row] = weights @ drawn.raw, odds / odds.sum()
         features[row] = np.where(np.isnan(features[row]), np.nan, weights @ drawn.features)
-        # Draws from few reads look like the classes whatever the sample is, so the reads are held against them too.
-        distances[row] = max(weights @ drawn.distance, misfit)
+        # Few reads give values like a class's whatever the sample is, so the reads themselves must fit too.
+        distances[row] = max(drawn.distance[0], misfit)
     is_sequenced = np.isin(np.arange(len(raw)), reads.rows)
     return replace(
         scores, raw=raw, probabilities=probabilities, features=features, distance=distances, is_sequenced=is_sequenced

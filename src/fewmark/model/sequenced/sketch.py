@@ -1,6 +1,7 @@
 """A Gaussian sketch of the classes on the markers' beta values, which says what a few reads may stand for."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +28,15 @@ class TrueBetas(NamedTuple):
         Possible beta values.
     weights : ndarray of shape (n_draws,)
         Their probabilities.
+    likeliest : ndarray of shape (n_markers,)
+        The expected beta values, if the sample is of its likeliest class.
     misfit : float
         The reads' distance from the nearest class; over 1 is past the limit.
     """
 
     draws: Floats
     weights: Floats
+    likeliest: Floats
     misfit: float
 
 
@@ -95,11 +99,21 @@ class ReadSketch:
         means = gaussian.centre + gaussian.spread * gaussian.means
         return cls(*(part.astype(np.float32) for part in (means, axes * gaussian.spread, own)))
 
-    @property
+    @cached_property
     def read_variances(self) -> Floats:
         """Each marker's mean of b(1 − b), which is the variance of one read about a true beta value b."""
         within = self.own_variances + (self.axes**2).sum(axis=0)
         return np.maximum((self.means * (1 - self.means)).mean(axis=0) - within, _LEAST_READ_VARIANCE)
+
+    @cached_property
+    def _all_axes(self) -> Floats:
+        return np.r_[self.axes, np.sqrt(self.drift) * (self.means - self.means.mean(axis=0))].astype(np.float64)
+
+    @cached_property
+    def _normals(self) -> Floats:
+        """In pairs of opposite sign, from a stream that NumPy never changes."""
+        half = np.random.RandomState(0).standard_normal((_DRAWS_A_CLASS // 2, sum(self._all_axes.shape)))
+        return np.concatenate([half, -half])
 
     def true_betas(self, shares: Floats, depths: Floats) -> TrueBetas:
         """Draw one sample's beta values from their distribution given its reads, under equal class priors.
@@ -117,28 +131,28 @@ class ReadSketch:
         -------
         TrueBetas
         """
-        is_read = np.isfinite(shares) & (depths > 0)
-        means, own = self.means.astype(np.float64), self.own_variances
-        axes = np.r_[self.axes, np.sqrt(self.drift) * (means - means.mean(axis=0))]
+        axes, is_read = self._all_axes, np.isfinite(shares) & (depths > 0)
         noise = self.read_variances / np.where(is_read, depths, 1) + self.platform_sd**2
-        precisions = np.where(is_read, 1 / (own + noise), 0)
-        gaps = np.where(is_read, shares - means, 0)
+        precisions = np.where(is_read, 1 / (self.own_variances + noise), 0)
+        gaps = np.where(is_read, shares - self.means.astype(np.float64), 0)
 
         # Given the class, the sample's position along the axes is Gaussian, with the same covariance for every class.
         covariance = np.linalg.inv(np.eye(len(axes)) + (axes * precisions) @ axes.T)
         pulls = (gaps * precisions) @ axes.T
         positions = pulls @ covariance
         squared_distances = gaps**2 @ precisions - (pulls * positions).sum(axis=1)
-        class_weights = softmax(-squared_distances[None] / 2)[0]
+        class_weights = softmax(-squared_distances / 2)
         likely = np.flatnonzero(class_weights > _NEGLIGIBLE_CLASS * class_weights.max())
 
-        half = np.random.RandomState(0).standard_normal((_DRAWS_A_CLASS // 2, sum(axes.shape)))  # a frozen stream
-        along, across = np.split(np.concatenate([half, -half]), [len(axes)], axis=1)
-        trust = own * precisions  # the share of a marker's own deviation that its reads reveal
-        centres = means[likely] + (1 - trust) * (positions[likely] @ axes) + trust * gaps[likely]
-        scatter = (1 - trust) * (along @ np.linalg.cholesky(covariance).T @ axes) + np.sqrt(own * (1 - trust)) * across
-        draws = (centres[:, None] + scatter).reshape(-1, len(own)).astype(np.float32)
+        trust = self.own_variances * precisions  # the share of a marker's own deviation that its reads reveal
+        along, across = np.split(self._normals, [len(axes)], axis=1)
+        centres = self.means[likely] + (1 - trust) * (positions[likely] @ axes) + trust * gaps[likely]
+        scatter = (1 - trust) * (along @ np.linalg.cholesky(covariance).T @ axes)
+        scatter += np.sqrt(self.own_variances * (1 - trust)) * across
+        draws = (centres[:, None] + scatter).reshape(-1, len(shares)).astype(np.float32)
         weights = np.repeat(class_weights[likely], _DRAWS_A_CLASS)
+        likeliest = centres[class_weights[likely].argmax()].astype(np.float32)
+
         n_read = max(int(is_read.sum()), 1)
         limit = 2 * n_read + 3 * np.sqrt(2 * n_read)  # twice the expected squared distance, plus three of its SDs
-        return TrueBetas(draws, weights / weights.sum(), float(squared_distances.min() / limit))
+        return TrueBetas(draws, weights / weights.sum(), likeliest, float(squared_distances.min() / limit))
