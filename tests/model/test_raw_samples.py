@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import multivariate_normal
+from scipy.stats import binom
 
 import fewmark
 from fewmark.data.origin import Origin
@@ -59,16 +59,22 @@ def test_draws_follow_the_exact_gaussian_posterior():
     rng = np.random.default_rng(0)
     sketch = ReadSketch(rng.uniform(0.45, 0.6, (3, 6)), rng.normal(0, 0.05, (2, 6)), rng.uniform(0.002, 0.01, 6))
     shares, depths = np.array([1, 0, np.nan, 0.5, 0.25, 0.9]), np.array([1, 1, 0, 2, 4, 30])
-    between, read = sketch.means - sketch.means.mean(axis=0), depths > 0
-    within = sketch.axes.T @ sketch.axes + sketch.drift * between.T @ between + np.diag(sketch.own_variances)
+    read = depths > 0
+    within = sketch.axes.T @ sketch.axes + np.diag(sketch.own_variances)
     seen = within[read][:, read] + np.diag(sketch.read_variances[read] / depths[read] + sketch.platform_sd**2)
     gain = within[:, read] @ np.linalg.inv(seen)
-    likelihoods = np.array([multivariate_normal.pdf(shares[read], mean[read], seen) for mean in sketch.means])
-    draws, weights, *_ = sketch.true_betas(shares, depths)
-    draws = draws.reshape(3, -1, 6)
-    assert_allclose(weights.reshape(3, -1).sum(axis=1), likelihoods / likelihoods.sum(), rtol=1e-6)
+    draws = sketch.true_betas(shares, depths).draws.reshape(3, -1, 6)
     assert_allclose(draws.mean(axis=1), sketch.means + (shares - sketch.means)[:, read] @ gain.T, atol=1e-6)
     assert_allclose(draws[0].std(axis=0), np.sqrt(np.diag(within - gain @ within[read])), rtol=0.45)
+
+
+def test_classes_without_spread_are_weighed_by_the_binomial_likelihood():
+    means = np.array([[0.15, 0.9, 0.5], [0.75, 0.8, 0.3]])
+    sketch = ReadSketch(means, np.empty((0, 3)), np.full(3, 1e-9), platform_sd=0)
+    methylated, depths = np.array([1, 2, 1]), np.array([1, 3, 2])
+    likelihoods = binom.pmf(methylated, depths, means).prod(axis=1)
+    weights = sketch.true_betas(methylated / depths, depths).weights
+    assert_allclose(weights.reshape(2, -1).sum(axis=1), likelihoods / likelihoods.sum(), rtol=1e-5)
 
 
 def test_calls_are_right_at_any_depth_and_grow_with_it(model):
@@ -150,10 +156,9 @@ def test_a_model_of_arrays_needs_no_manifest_and_declines_a_failed_one(tmp_path,
     assert fewmark.validate(results, tmp_path / "new", TRUTH, "label").summary["data"]["n_samples"] == 6
 
 
-def test_single_reads_of_the_shared_case_are_mostly_right_when_called():
+def test_single_reads_of_the_shared_case_are_as_often_right_as_they_claim():
     folder = shared("cases/folders/single_read_methylation")
     found = fewmark.discover(folder / "m.tsv", folder / "s.tsv", "label", folds=2, jobs=1).model
-    arrays, reads = (found.predict(folder / name) for name in ("array.tsv", "one_read.tsv"))
-    is_called = reads["call"] != "no call"
-    assert (reads["call"] == arrays["predicted"])[is_called].mean() >= 0.9
-    assert reads["confidence"].mean() < arrays["confidence"].mean()
+    reads = found.predict(folder / "one_read.tsv").merge(pd.read_csv(folder / "s.tsv", sep="\t"))
+    assert reads["confidence"].mean() == pytest.approx((reads["predicted"] == reads["label"]).mean(), abs=0.05)
+    assert ((reads["call"] == reads["label"]) | (reads["call"] == "no call")).mean() > 0.98

@@ -77,7 +77,7 @@ def _read_sketch(panel: dict) -> Record | None:
     axes[:, :n_leading], own[:n_leading] = (directions * np.sqrt(variances - variances[0])).T, variances[0]
     means = density["centre"] + spread * density["means"]
     fields = {"means": means, "axes": axes * spread, "own_variances": own * spread**2}
-    return Record("read-sketch", fields | {"drift": 0.05, "platform_sd": 0.05})
+    return Record("read-sketch", fields | {"miscalled": 0.02, "platform_sd": 0.05})
 
 
 def _training_scale(scale: Record) -> Record:

@@ -163,7 +163,7 @@ KINDS = {
             "means": "means",
             "axes": "axes",
             "own_variances": "own_variances",
-            "drift": "drift",
+            "miscalled": "miscalled",
             "platform_sd": "platform_sd",
         },
     ),

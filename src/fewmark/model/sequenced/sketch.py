@@ -56,9 +56,8 @@ class ReadSketch:
         The main directions of variation within classes, each as long as its standard deviation.
     own_variances : ndarray of shape (n_markers,)
         The variance within classes that the axes leave.
-    drift : float
-        The variance of a sample's position between the classes, as a share of their squared distances from the
-        middle. Some tumours are intermediate, so no number of reads makes the sketch certain of the class.
+    miscalled : float
+        The least chance of a methylated read, and of an unmethylated one, whatever the class.
     platform_sd : float
         How far the true share of methylated reads is allowed to differ from an array's beta value.
     """
@@ -66,7 +65,7 @@ class ReadSketch:
     means: Floats
     axes: Floats
     own_variances: Floats
-    drift: float = 0.05
+    miscalled: float = 0.02
     platform_sd: float = 0.05
 
     @classmethod
@@ -106,13 +105,9 @@ class ReadSketch:
         return np.maximum((self.means * (1 - self.means)).mean(axis=0) - within, _LEAST_READ_VARIANCE)
 
     @cached_property
-    def _all_axes(self) -> Floats:
-        return np.r_[self.axes, np.sqrt(self.drift) * (self.means - self.means.mean(axis=0))].astype(np.float64)
-
-    @cached_property
     def _normals(self) -> Floats:
         """In pairs of opposite sign, from a stream that NumPy never changes."""
-        half = np.random.RandomState(0).standard_normal((_DRAWS_A_CLASS // 2, sum(self._all_axes.shape)))
+        half = np.random.RandomState(0).standard_normal((_DRAWS_A_CLASS // 2, sum(self.axes.shape)))
         return np.concatenate([half, -half])
 
     def true_betas(self, shares: Floats, depths: Floats) -> TrueBetas:
@@ -131,7 +126,7 @@ class ReadSketch:
         -------
         TrueBetas
         """
-        axes, is_read = self._all_axes, np.isfinite(shares) & (depths > 0)
+        axes, is_read = self.axes.astype(np.float64), np.isfinite(shares) & (depths > 0)
         noise = self.read_variances / np.where(is_read, depths, 1) + self.platform_sd**2
         precisions = np.where(is_read, 1 / (self.own_variances + noise), 0)
         gaps = np.where(is_read, shares - self.means.astype(np.float64), 0)
@@ -141,7 +136,13 @@ class ReadSketch:
         pulls = (gaps * precisions) @ axes.T
         positions = pulls @ covariance
         squared_distances = gaps**2 @ precisions - (pulls * positions).sum(axis=1)
-        class_weights = softmax(-squared_distances / 2)
+
+        # A Gaussian overrates what one read says, so the classes are weighed by the binomial likelihood at
+        # their expected positions. A marker's own variance makes its reads count as fewer.
+        expected = (self.means + positions @ axes)[:, is_read].clip(self.miscalled, 1 - self.miscalled)
+        seen, effective_depths = shares[is_read], ((self.read_variances + self.own_variances) * precisions)[is_read]
+        likelihoods = (seen * np.log(expected) + (1 - seen) * np.log1p(-expected)) @ effective_depths
+        class_weights = softmax(likelihoods - (positions**2).sum(axis=1) / 2)
         likely = np.flatnonzero(class_weights > _NEGLIGIBLE_CLASS * class_weights.max())
 
         trust = self.own_variances * precisions  # the share of a marker's own deviation that its reads reveal
