@@ -49,21 +49,34 @@ def copies(folder, count, zipped):
     return folder
 
 
-def agreement():
+def in_sesames_layout(manifest, path):
+    """The same beads, with controls that do not say what they are for."""
+    rows = [line.split(",") for line in gzip.decompress(manifest.read_bytes()).decode().splitlines()]
+    probes = [[row[0], row[3], row[2], row[5][:1]] for row in rows if row[0][:2] in ("cg", "ch", "rs")]
+    controls = [[f"ctl_{row[0]}", "", row[0], ""] for row in rows if row[0].isdigit()]
+    pd.DataFrame(probes + controls, columns=["Probe_ID", "M", "U", "col"]).to_csv(path, sep="\t", index=False)
+    return path
+
+
+def agreement(scratch):
     for folder in ("hm27", "hm450_subset", "hm450_full"):
         files, manifest = shared(f"arrays/{folder}"), shared(f"arrays/manifests/{folder.split('_')[0]}.csv.gz")
         masked = fewmark.convert(files, manifest=manifest)
         betas = fewmark.convert(files, manifest=manifest, max_detection_p=1)
-        gaps, agreed = [], []
+        ordering = in_sesames_layout(manifest, scratch / "ordering.tsv")
+        by_ordering = fewmark.convert(files, manifest=ordering, max_detection_p=1)
+        gaps, ordering_gaps, agreed = [], [], []
         for sample in betas:
             minfi = pd.read_csv(shared(f"arrays/reference/{folder}.{sample}.tsv.gz"), sep="\t", index_col=0)
             gaps.append((betas[sample] - minfi["minfi_noob_beta"]).abs().mean())
+            ordering_gaps.append((by_ordering[sample] - minfi["minfi_noob_beta"]).abs().mean())
             p_values = minfi["minfi_detection_p"][minfi["minfi_detection_p"] != 0.01]
             agreed.append(np.mean(masked[sample][p_values.index].isna() == (p_values > 0.01)))
         yield {
             "Real pairs": f"{len(gaps)} in `{folder}`",
             "Mean difference in beta, worst pair": f"{max(gaps):.6f}",
             "Detection agrees, worst pair": f"{min(agreed):.2%}",
+            "Difference with the manifest in SeSAMe's layout": f"{max(ordering_gaps):.6f}",
         }
 
 
@@ -119,7 +132,7 @@ def run():
     if python is None:
         raise Unavailable("set MEPYLOME_PYTHON to a Python 3.12 with mepylome and pyarrow")
     yield "Against minfi 1.49. A p-value that minfi's table rounds to the limit of 0.01 itself is left out."
-    yield table(list(agreement()))
     with tempfile.TemporaryDirectory() as scratch:
+        yield table(list(agreement(Path(scratch))))
         yield table(list(speed(Path(scratch), python)))
         yield one_call(Path(scratch))

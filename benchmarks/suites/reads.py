@@ -3,8 +3,8 @@
 **The reads are simulated.** Each of five folds of a real array cohort is held out in turn. A held-out probe's depth is
 drawn from a Poisson distribution, and each read is methylated with the array's beta value as its probability. Real
 runs add errors of calling, uneven coverage and differences from arrays, so they will do worse. "Depth ignored" gives
-the same values to the same model as if they were exact. The sketch's constants were chosen with `glioma_meth_tcga` in
-view, on other folds and reads than these.
+the same values to the same model as if they were exact. The method was chosen with both cohorts in view, on other
+folds and reads than these.
 """
 
 from dataclasses import replace
