@@ -203,6 +203,14 @@ def test_a_model_without_a_sketch_says_so():
     np.testing.assert_array_equal(old.predict(new)["p_a"], model.predict(new)["p_a"])
 
 
+@pytest.mark.parametrize(("kind", "given"), [("beta", "m"), ("m", "beta")])
+def test_a_model_without_a_sketch_still_tells_betas_from_m_values_in_a_whole_profile(kind, given):
+    estimator, new = trained(kind)
+    model = estimator.signature_
+    old = replace(model, model=replace(model.model, scale=replace(model.model.scale, sketch=None)))
+    np.testing.assert_allclose(old.predict(simulated(given)[NEW])["p_a"], model.predict(new)["p_a"], atol=1e-4)
+
+
 CHANGES = [
     np.asarray,
     np.zeros_like,

@@ -12,6 +12,7 @@ from fewmark.data.view import View
 from fewmark.model.checks.screening import is_flat
 from fewmark.model.checks.sketch import ProfileSketch
 
+_OTHER_FEATURES = 200
 _FLAT_SHARE = 0.02  # of the training samples; fewer may be failed ones
 
 
@@ -87,6 +88,13 @@ class TrainingScale:
     def reference_features(self) -> Array:
         """The ids of the features outside the panel by which a sample is checked."""
         return np.empty(0, object) if self.sketch is None else self.sketch.features
+
+    def other_features(self, cohort: Cohort, inputs: Array) -> Array:
+        """Return ids of the `cohort`, besides the `inputs`, whose range is looked at for want of a sketch."""
+        if self.sketch is not None:
+            return np.empty(0, object)
+        spaced = cohort.features[:: 1 + cohort.shape[1] // _OTHER_FEATURES]
+        return spaced[~spaced.isin(inputs)].to_numpy(object)
 
     def take(self, cohort: Cohort, ids: Array) -> tuple[Floats, Scale | None]:
         """Take new samples' values, free of any guess that the reader made from the file as a whole.

@@ -244,18 +244,21 @@ class Signature:
         model, training = self.model, self.model.scale
         if training is None:
             return Screening.blank(cohort_values(cohort, model.inputs))
-        ids = np.r_[model.inputs, training.reference_features]
+        other_ids = training.other_features(cohort, model.inputs)
+        ids = np.r_[model.inputs, training.reference_features, other_ids]
         values, stated = (cohort_values(cohort, ids), None) if as_read else training.take(cohort, ids)
-        inputs, reference = np.hsplit(values, [len(model.inputs)])
+        inputs, reference, others = np.hsplit(values, [len(model.inputs), len(ids) - len(other_ids)])
         # A sketch that is shared with a smaller panel may hold some of these markers, which are no sample of a profile.
         reference[:, pd.Index(training.reference_features).isin(model.markers)] = np.nan
         sketch = training.sketch.at_any_level() if training.sketch and len(model.reference_markers) else training.sketch
         markers, rules = model.marker_columns, None
         if not model.is_scale_free:
             rules = ScaleRules(training.name, training.form, stated, markers, are_probes(model.markers), self._nearest)
-        screening = screen_samples(inputs, reference, markers, sketch, rules, training.may_be_flat)
+        screening = screen_samples(inputs, reference, markers, sketch, rules, training.may_be_flat, others)
         if model.reads_gaps_as_undetected:
-            decline_blank_profiles(screening, reference[:, cohort.features.get_indexer(ids[len(model.inputs) :]) >= 0])
+            decline_blank_profiles(
+                screening, reference[:, cohort.features.get_indexer(training.reference_features) >= 0]
+            )
         return screening
 
     def _nearest(self, inputs: Floats) -> tuple[Indices, Floats]:

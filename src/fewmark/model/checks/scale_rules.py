@@ -8,7 +8,14 @@ import numpy as np
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.scales import LARGEST_LOG, Scale
-from fewmark.model.checks.conversions import CONVERSIONS, FROM_PERCENT, Conversion, could_be_betas
+from fewmark.model.checks.conversions import (
+    CONVERSIONS,
+    FROM_BETAS,
+    FROM_M_VALUES,
+    FROM_PERCENT,
+    Conversion,
+    could_be_betas,
+)
 from fewmark.model.checks.sketch import FEWEST_FEATURES, ProfileSketch, logged
 
 AS_GIVEN = -1
@@ -109,6 +116,30 @@ class ScaleRules:
         choices[rows[is_certain]] = best[is_certain]
         doubts[rows[is_certain]] = np.where(least[is_certain] > 1, "the values differ from training even so", "")
         return choices, doubts
+
+    def by_range(self, values: Floats) -> Indices:
+        """Tell beta values from M-values by their range alone, where a sample has enough values but no sketch fits.
+
+        Parameters
+        ----------
+        values : ndarray of shape (n_samples, n_values)
+            Any of each sample's values, as they were given.
+
+        Returns
+        -------
+        ndarray of int
+            For each sample, a position in `conversions`, or `AS_GIVEN` if the range settles nothing.
+        """
+        conversion = FROM_M_VALUES if self.scale == "beta" else FROM_BETAS
+        if self.stated is not None or conversion not in self.conversions:
+            return np.full(len(values), AS_GIVEN)
+        n_measured = np.isfinite(values).sum(axis=1)
+        is_clear = (n_measured >= _ENOUGH_MARKERS) & self._is_impossible(values)
+        is_clear &= _loses_nothing(values, conversion.apply(values))
+        if conversion is FROM_M_VALUES:
+            is_large = np.nansum(values.astype(np.float64) ** 2, axis=1) > n_measured * _LARGER_THAN_Z**2
+            is_clear &= is_large & ~_loses_nothing(values, FROM_PERCENT.apply(values))
+        return np.where(is_clear, self.conversions.index(conversion), AS_GIVEN)
 
     def by_panel(self, inputs: Floats) -> tuple[Indices, Array]:
         """Judge samples by how likely their markers' values are, as given and after each conversion.

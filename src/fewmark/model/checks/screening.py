@@ -7,7 +7,7 @@ import numpy as np
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import counted
-from fewmark.model.checks.scale_rules import ScaleRules
+from fewmark.model.checks.scale_rules import AS_GIVEN, ScaleRules
 from fewmark.model.checks.sketch import FEWEST_FEATURES, ProfileSketch
 
 CONSTANT = "constant profile"
@@ -85,6 +85,7 @@ def screen_samples(
     sketch: ProfileSketch | None,
     rules: ScaleRules | None,
     may_be_flat: bool,
+    others: Floats,
 ) -> Screening:
     """Check each sample. No sample's result depends on another's values.
 
@@ -102,6 +103,8 @@ def screen_samples(
         How the scale is judged. None for a model that needs no scale.
     may_be_flat : bool
         Whether training samples had the same value at every marker, as where all are undetected.
+    others : ndarray of shape (n_samples, n_others)
+        Some further values of each sample, for a model without a sketch. It may have no columns.
 
     Returns
     -------
@@ -120,7 +123,10 @@ def screen_samples(
         _check_profiles(found, profiles, reference[profiles], sketch, rules)
     panels = np.flatnonzero(~has_profile & ~is_constant & np.isfinite(inputs[:, marker_columns]).any(axis=1))
     if rules is not None and len(panels):
-        _record(found, panels, rules, *rules.by_panel(inputs[panels]))
+        choices, doubts = rules.by_range(np.c_[inputs[panels], others[panels]]), np.full(len(panels), "", object)
+        is_open = choices == AS_GIVEN
+        choices[is_open], doubts[is_open] = rules.by_panel(inputs[panels[is_open]])
+        _record(found, panels, rules, choices, doubts)
     return found
 
 
