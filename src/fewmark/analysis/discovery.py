@@ -83,7 +83,7 @@ def discovery(
         "validation": validation_scheme(result),
     }
     summary |= found.facts | methods_facts(result, explainers)
-    summary["methods"] = with_clinical_methods(summary["methods"], found.facts)
+    summary["methods"] = with_clinical_methods(summary)
     return Findings(summary, found.tables, found.warnings, _models(result, found, knowledge))
 
 

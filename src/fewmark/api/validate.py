@@ -126,7 +126,7 @@ def validate(
     )
     scored = found.tables["held_out"]
     flow = {"in the matrix, with a label": read.shape[0], "meeting --where": cohort.shape[0], "scored": len(scored)}
-    summary = {
+    summary: dict[str, Any] = {
         "kind": "validate",
         "settings": {
             "where": where,
@@ -153,7 +153,7 @@ def validate(
         "methods": f"A frozen model of {len(signature.panel)} markers was applied with fewmark {__version__} to "
         f"{len(scored):,} labelled samples, without refitting or recalibration.{_adaptation_sentence(signature)}",
     } | found.facts
-    summary["methods"] = with_clinical_methods(summary["methods"], found.facts)
+    summary["methods"] = with_clinical_methods(summary)
     identity = saved.plain(summary), [table.to_csv() for table in found.tables.values()]
     return run(lambda _: Findings(summary, found.tables, found.warnings), identity, out, jobs=1)
 

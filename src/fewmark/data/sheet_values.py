@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-_GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "[not available]", "not available", "--", ".", "?"}
+_GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "[not available]", "not available", "--", "?"}
 # Beside numbers these can only mean a gap. Among words they may be a category, as "-" is beside "+".
 _GAPS_AMONG_NUMBERS = {"none", "unknown", "missing", "not reported", "-"}
 # With three digits after it, a comma may as well mark thousands, so such a cell is not taken for a number.
@@ -21,14 +21,15 @@ def as_categories(column: pd.Series) -> pd.Series:
     Returns
     -------
     pandas.Series
-        The text in lower case and with single spaces, or NaN for a gap. A spreadsheet's ``2.0`` becomes ``2``.
+        The text in lower case and with single spaces, or NaN for a gap. A closing ``.`` or ``.0`` is dropped.
 
     Examples
     --------
-    >>> as_categories(pd.Series([" Male", "MALE", "n/a"])).tolist()
+    >>> as_categories(pd.Series([" Male", "MALE.", "n/a"])).tolist()
     ['male', 'male', nan]
     """
-    texts = [" ".join(str(cell).split()).casefold().removesuffix(".0") for cell in column.to_numpy(object, na_value="")]
+    cells = column.to_numpy(object, na_value="")
+    texts = [" ".join(str(cell).split()).casefold().removesuffix(".0").removesuffix(".") for cell in cells]
     return pd.Series([np.nan if text in _GAPS else text for text in texts], column.index, object)
 
 

@@ -56,7 +56,8 @@ def as_html(signature: "Signature") -> str:
     if point := signature.rules.operating_point:
         positive = signature.classes[point.positive]
         rows["Threshold"] = f"{positive} above {point.threshold:.4g}, for a specificity of {point.specificity:g}"
-    further = {"Covariates": signature.model.sheet_columns, "Reference markers": signature.model.reference_markers}
+    model = signature.model
+    further = {"Covariates": model.sheet_columns, "Reference markers": list(model.reference_markers)}
     rows |= {title: some(names, _MOST_NAMES) for title, names in further.items() if len(names)}
     if "candidate" in about and "n_training" in about:
         rows["Training"] = f"{about['candidate']}, on {counted(about['n_training'], 'sample')}"

@@ -85,19 +85,17 @@ def external_findings(
     return found
 
 
-def with_clinical_methods(paragraph: str, facts: dict[str, Any]) -> str:
+def with_clinical_methods(summary: dict[str, Any]) -> str:
     """Add a sentence or two to a methods paragraph for each clinical option that was used.
 
     Parameters
     ----------
-    paragraph : str
-        The methods so far.
-    facts : dict
-        The run's facts.
+    summary : dict
+        The run's facts, with the `methods` so far.
 
     Returns
     -------
     str
     """
-    parts = [facts.get(name, {}) for name in ("reference", "added_value", "operating_point", "survival")]
-    return " ".join([paragraph, *(part["method"] for part in parts if "method" in part)])
+    parts = [summary.get(name, {}) for name in ("reference", "added_value", "operating_point", "survival")]
+    return " ".join([summary["methods"], *(part["method"] for part in parts if "method" in part)])
