@@ -14,9 +14,9 @@ column "Clean: wrong" gives.
 | Percentages | × 100; share of the sample's total | The same | The same |
 | Failed | All 0, all at the sample's median; shuffled among the features | The same | The same |
 
-The limits of the checks were set on simulations. Three parts of the rule were added with `sarcoma_khan`, the kidney
-and IDH tasks and the seven classes of `glioma_meth_tcga` in view: the spread as a fourth level, the choice of class
-by pattern, and what is converted on the panel alone. These folds are not the ones used then.
+The limits of the checks were first set on simulations. These parts of the rule were then chosen with these cohorts in
+view: the spread as a fourth level, the choice of class by pattern, what is converted on the panel alone, and the
+harmless shift (0.3 of a standard deviation, where 0.4 gave 5.1% in one cell). The folds below were drawn afterwards.
 """
 
 import numpy as np
@@ -31,7 +31,7 @@ from fewmark.study.design.folds import stratified_folds
 COHORTS = ("sarcoma_khan", "gbm_idhwt_meth_tcga", "glioma_grade_3cohort", "sarcoma_nakayama", "sarcoma_mirna_msk")
 SIZES = (1, 2, 5, 20)
 KINDS = ("Log base", "Offset", "Factor", "z-scores", "Percentages")
-SEED = 7
+SEED = 11
 
 
 def tasks():
