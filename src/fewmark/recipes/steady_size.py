@@ -57,6 +57,8 @@ def steady_size(sizes: Indices, losses: Floats, standard_error: float, n_samples
     negligible = min(_NEGLIGIBLE_TOTAL / n_samples, _HIGHEST_NEGLIGIBLE)
     # Where the classes are cleanly apart, no noise hides the size from which nothing more is gained.
     enough = sizes[np.argmax(losses <= losses.min() + _NO_GAIN)] if losses.min() <= negligible else sizes[-1]
+    # The noise of a negligible loss comes from a sample or two, and would carry the size along with it.
+    standard_error *= np.sqrt(np.clip(losses.min() / negligible, 0, 1))
     losses = np.maximum(losses, negligible)
     costs = losses + _COST_OF_LARGEST * sizes / automatic_largest(n_classes)
     noise = _NOISE_WIDTH * standard_error + _LEAST_NOISE
