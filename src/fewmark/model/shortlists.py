@@ -12,7 +12,7 @@ SEPARATOR = "; "
 #: A class this likely is always listed, even by a model whose first choice alone is right often enough.
 _HIGHEST_THRESHOLD = 0.3
 #: With this share of the markers missing, the threshold is no longer trusted at all.
-_MUCH_MISSING = 0.2
+MUCH_MISSING = 0.2
 _RESERVE = 0.3
 
 
@@ -70,7 +70,7 @@ def listed_classes(probabilities: Floats, threshold: float | None, share_missing
     -------
     array of bool, of shape (n_samples, n_classes)
     """
-    distrust = np.ones(len(probabilities)) if threshold is None else np.minimum(share_missing / _MUCH_MISSING, 1)
+    distrust = np.ones(len(probabilities)) if threshold is None else np.minimum(share_missing / MUCH_MISSING, 1)
     falling = -np.sort(-probabilities, axis=1)
     n_too_few = (np.cumsum(falling[:, :-1], axis=1) < COVERAGE * distrust[:, None]).sum(axis=1)
     least = falling[np.arange(len(falling)), n_too_few]

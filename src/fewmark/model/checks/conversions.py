@@ -8,8 +8,8 @@ import numpy as np
 from fewmark.arrays import Array, Floats
 from fewmark.data.scales import Scale
 
-_BETA_SLACK = 0.25  # a batch correction can push beta values this far outside 0 to 1
-_LARGEST_M = 25
+BETA_SLACK = 0.25  # a batch correction can push beta values this far outside 0 to 1
+LARGEST_M = 25
 _BASES = {"2": 2.0, "e": np.e, "10": 10.0}
 
 
@@ -25,11 +25,14 @@ class Conversion:
         The scale that a user would state for such values.
     change : callable
         Takes such values, and returns them on the training scale.
+    formula : str
+        The same change of ``{x}``, for an exported model. Only conversions to logs and linear values need one.
     """
 
     name: str
     source: Scale
     change: Callable[[Floats], Floats]
+    formula: str = ""
 
     def apply(self, values: Floats) -> Floats:
         """Convert the values.
@@ -62,12 +65,12 @@ def could_be_betas(values: Floats) -> Array:
     ndarray of bool
         False for a missing value.
     """
-    return np.abs(values - 0.5) <= 0.5 + _BETA_SLACK
+    return np.abs(values - 0.5) <= 0.5 + BETA_SLACK
 
 
 def _percent_to_beta(values: Floats) -> Floats:
     # A correction can leave a percentage below zero, but small values on both sides of it are M-values.
-    are_m_values = np.asarray((values < 0).any(axis=1) & ~(values > _LARGEST_M).any(axis=1))
+    are_m_values = np.asarray((values < 0).any(axis=1) & ~(values > LARGEST_M).any(axis=1))
     return np.where(could_be_betas(values / 100) & ~are_m_values[:, None], values / 100, np.nan)
 
 
@@ -76,7 +79,7 @@ def _beta_to_percent(values: Floats) -> Floats:
 
 
 def _m_to_beta(values: Floats) -> Floats:
-    return np.where(np.abs(values) <= _LARGEST_M, 1 / (1 + np.exp2(-values)), np.nan)
+    return np.where(np.abs(values) <= LARGEST_M, 1 / (1 + np.exp2(-values)), np.nan)
 
 
 def _beta_to_m(values: Floats) -> Floats:
@@ -85,22 +88,26 @@ def _beta_to_m(values: Floats) -> Floats:
 
 
 def _times(name: str, source: Scale, factor: float) -> Conversion:
-    return Conversion(name, source, lambda values: values * factor)
+    return Conversion(name, source, lambda values: values * factor, f"{{x}} * {float(factor)}")
 
 
 def _log(base: str, added: int) -> Conversion:
     name = f"unlogged values (log base {base}{' of x + 1' * added} in training)"
-    return Conversion(name, "linear", lambda values: np.log(values + added) / np.log(_BASES[base]))
+    formula = f"ln({{x}} + {added}) / ln({_BASES[base]})"
+    return Conversion(name, "linear", lambda values: np.log(values + added) / np.log(_BASES[base]), formula)
 
 
 def _power(base: str, added: int) -> Conversion:
     name = f"logs to base {base}{' of x + 1' * added}"
-    return Conversion(name, "log", lambda values: _BASES[base] ** values - added)
+    return Conversion(name, "log", lambda values: _BASES[base] ** values - added, f"{_BASES[base]} ** {{x}} - {added}")
 
 
 FROM_PERCENT = Conversion("percentages", "beta", _percent_to_beta)
 FROM_M_VALUES = Conversion("M-values", "log", _m_to_beta)
-FROM_BETAS = Conversion("beta values", "beta", _beta_to_m)
+_IF_BETA = "where(abs({{x}} - 0.5) <= 0.5, {}, blank)"
+_M_VALUE = "-ln(1 / smaller(larger({x}, 0.000001), 0.999999) - 1) / ln(2)"
+FROM_BETAS = Conversion("beta values", "beta", _beta_to_m, _IF_BETA.format(_M_VALUE))
+_TO_PERCENT = Conversion("beta values", "beta", _beta_to_percent, _IF_BETA.format("100 * {x}"))
 _OTHER_BASES = [
     _times(f"logs to base {given} (base {trained} in training)", "log", np.log(_BASES[given]) / np.log(_BASES[trained]))
     for given in _BASES
@@ -113,6 +120,6 @@ _POWERS = [_power(base, added) for base in _BASES for added in (0, 1)]
 CONVERSIONS: dict[Scale, list[Conversion]] = {
     "beta": [FROM_PERCENT, FROM_M_VALUES],
     "log": [*_OTHER_BASES, *(_log(base, added) for base in _BASES for added in (0, 1)), FROM_BETAS],
-    "linear": [*_POWERS, Conversion("beta values", "beta", _beta_to_percent)],  # format 1 took percentages as linear
+    "linear": [*_POWERS, _TO_PERCENT],  # format 1 took percentages as linear
     "counts": _POWERS,
 }

@@ -28,7 +28,7 @@ _RIVAL_DISTANCE = 3.0
 _SAME_VALUE = 0.1  # on a log or beta scale
 _ENOUGH_MARKERS = 10  # a wrong conversion can fit fewer by chance
 _LARGER_THAN_Z = 1.5
-_DOUBT = np.log(10)  # likelihood ratios in favour of a conversion
+DOUBT = np.log(10)  # likelihood ratios in favour of a conversion
 _CERTAINTY = np.log(1e6)
 
 #: From the model's inputs to each sample's likeliest class, and its distance from that class.
@@ -179,7 +179,7 @@ class ScaleRules:
         evidence = np.where(has_fit, likelihoods[best, each], 0) - np.where(has_fit, given_likelihood, 0)
 
         would_matter = (classes[best, each] != given_class) | (given_distance > 1)
-        for row in np.flatnonzero(has_fit & (is_impossible | ((evidence > _DOUBT) & would_matter))):
+        for row in np.flatnonzero(has_fit & (is_impossible | ((evidence > DOUBT) & would_matter))):
             doubts[rows[row]] = f"the values may be {self.conversions[best[row]].name}{self._way_out(best[row])}"
         # On the panel alone, an offset or a factor can pass for another base of logs.
         changes_kind = np.array([conversion.source != self.scale for conversion in self.conversions])[best]

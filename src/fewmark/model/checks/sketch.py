@@ -17,14 +17,14 @@ _MOST_FEATURES = 500
 _MOST_ROWS = 400
 _FEWEST_ROWS_OF_CLASS = 12
 _MEASURED_SHARE = 0.8
-_AXES = 8
+MOST_AXES = 8
 _USUAL_SHARE = 0.95  # of training samples; the rest may be spoilt, and must not widen the limits
 _WIDENING = 1.7  # takes the 95% range of a normal distribution to 3.3 standard deviations
 _HARMLESS_SHIFT = 0.3  # in standard deviations
 _HARMLESS_STRETCH = np.log(1.2)
 _CHANCE_LIMIT = 36.0  # chi-squared on eight degrees of freedom passes this twice in 100,000 tries
 _RARE_BY_CHANCE = 20.1  # and this once in 100
-_COUNT_UNIT = 30.0
+COUNT_UNIT = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,7 +171,7 @@ class ProfileSketch:
         limits = np.sqrt(self.margins**2 + sampling)
         gaps = (levels[:, None] - self.class_levels) / np.maximum(limits, 1e-6)[:, None]
         apart = np.linalg.norm(patterns[:, None] - self.class_patterns, axis=2)
-        reach = np.maximum(apart.min(axis=1), self.pattern_radius + np.sqrt(_AXES * shortfall))
+        reach = np.maximum(apart.min(axis=1), self.pattern_radius + np.sqrt(MOST_AXES * shortfall))
         nearest = np.where(apart <= reach[:, None], np.abs(gaps).max(axis=2), np.inf).argmin(axis=1)
         return gaps[np.arange(len(gaps)), nearest]
 
@@ -244,7 +244,7 @@ def _comparable(values: Floats, scale: Scale) -> Floats:
     values = values.astype(np.float64)
     if scale == "counts":
         depth = np.nanmean(np.abs(values), axis=1, keepdims=True)
-        values = _COUNT_UNIT * values / np.where(depth > 0, depth, 1)
+        values = COUNT_UNIT * values / np.where(depth > 0, depth, 1)
     return logged(values, scale)
 
 
@@ -317,7 +317,7 @@ def _axes(ranks: Floats) -> Floats:
     mean /= max(float(np.linalg.norm(mean)), 1e-12)
     rest = ranks - np.outer(ranks @ mean, mean)
     # With an axis for every few samples, the axes would give the samples themselves away.
-    n_further = min(_AXES - 1, len(ranks) // 4)
+    n_further = min(MOST_AXES - 1, len(ranks) // 4)
     weights = np.linalg.eigh(rest @ rest.T)[1][:, ::-1][:, :n_further]
     further = weights.T @ rest
     return np.vstack([mean, further / np.maximum(np.linalg.norm(further, axis=1, keepdims=True), 1e-12)])
@@ -332,7 +332,7 @@ def _correlations(ranks: Floats, measured: Array, axes: Floats) -> Floats:
 
 def _held_out_correlations(ranks: Floats, measured: Array) -> Floats:
     """Each half of the samples against the other half's axes, since samples fit their own axes too well."""
-    correlations = np.zeros((len(ranks), _AXES))
+    correlations = np.zeros((len(ranks), MOST_AXES))
     for half in (0, 1):
         rows = np.arange(len(ranks)) % 2 == half
         found = _correlations(ranks[rows], measured[rows], _axes(ranks[~rows]))

@@ -12,8 +12,8 @@ from fewmark.model.scale import cohort_values
 from fewmark.model.sequenced.sketch import ReadSketch
 
 _DEEPEST_APPARENT = 20
-_SHARE_OF_FRACTIONS = 0.8  # of an array's values, about 15% lie as near to a simple fraction
-_FEWEST_FRACTIONS = 10
+SHARE_OF_FRACTIONS = 0.8  # of an array's values, about 15% lie as near to a simple fraction
+FEWEST_FRACTIONS = 10
 _JUDGED_FEATURES = 2000
 _MOST_INPUTS = 50_000
 
@@ -107,6 +107,11 @@ def _denominator_table() -> Floats:
 _DENOMINATORS = _denominator_table()
 
 
+def simple_thousandths() -> Indices:
+    """Return the values, in thousandths, that count as simple fractions."""
+    return np.flatnonzero(~np.isnan(_DENOMINATORS))
+
+
 def _denominators(values: Floats) -> Floats:
     """The fewest reads that give each value; one more than the table's most for any other value."""
     is_share = (values >= 0) & (values <= 1)
@@ -119,7 +124,7 @@ def _are_fractions(values: Floats) -> Array:
     n_measured = np.isfinite(values).sum(axis=1)
     n_simple = (_denominators(values) <= _DEEPEST_APPARENT).sum(axis=1)
     are_all_calls = ((values == 0) | (values == 1)).sum(axis=1) == n_measured
-    are_most_simple = (n_simple >= _SHARE_OF_FRACTIONS * n_measured) & (n_measured >= _FEWEST_FRACTIONS)
+    are_most_simple = (n_simple >= SHARE_OF_FRACTIONS * n_measured) & (n_measured >= FEWEST_FRACTIONS)
     return (n_measured > 0) & (are_all_calls | are_most_simple)
 
 

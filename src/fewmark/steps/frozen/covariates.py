@@ -45,6 +45,14 @@ class Covariate:
             return [f"{self.column} = {level}" for level in self.levels[1:]]
         return [f"log2({self.column} + 1)" if self.is_logged else self.column]
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the most that a new sample's number may be."""
+        ends = self._scaled(np.array([self.low, self.high]))
+        ends = ends + _RANGES_BEYOND * (ends - ends[::-1])
+        least, most = (np.exp2(ends) - 1 if self.is_logged else ends).tolist()
+        return max(least, 0.0) if self.low >= 0 else least, most
+
     def features(self, sheet: pd.DataFrame) -> Floats:
         """Return samples × `feature_names` for a `sheet`, with NaN for a gap or a category that training lacked."""
         if not self.levels:
@@ -64,9 +72,8 @@ class Covariate:
             known = f"the categories {some(self.levels, 20)}"
         else:
             numbers, is_wrong = as_numbers(cells)
-            low, high = self._scaled(np.array([self.low, self.high]))
-            beyond = np.abs(self._scaled(numbers.to_numpy()) - (low + high) / 2) - (high - low) / 2
-            is_wrong |= (beyond > _RANGES_BEYOND * (high - low)) | ((numbers < 0) & (self.low >= 0))
+            least, most = self.limits
+            is_wrong |= (numbers < least) | (numbers > most)
             known = f"numbers from {self.low:g} to {self.high:g}"
         if is_wrong.any():
             raise FewmarkError(
