@@ -18,6 +18,7 @@ _PATHS = [
     "api.demo:demo",
     "api.discover:discover",
     "api.enrich:enrich",
+    "api.export:export",
     "api.inspect:inspect",
     "api.panel_classifier:PanelClassifier",
     "api.predict:load",

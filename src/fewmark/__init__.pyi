@@ -5,6 +5,7 @@ from fewmark.api.demo import demo as demo
 from fewmark.api.discover import compare as compare
 from fewmark.api.discover import discover as discover
 from fewmark.api.enrich import enrich as enrich
+from fewmark.api.export import export as export
 from fewmark.api.inspect import inspect as inspect
 from fewmark.api.panel_classifier import PanelClassifier as PanelClassifier
 from fewmark.api.predict import load as load

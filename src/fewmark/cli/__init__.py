@@ -17,8 +17,8 @@ from fewmark.errors import FewmarkError
 from fewmark.version import __version__
 
 COMMANDS = (
-    "demo", "inspect", "discover", "predict", "validate", "adapt", "compare",
-    "enrich", "prioritize", "report", "recipes", "simulate", "convert",
+    "demo", "inspect", "discover", "predict", "validate", "adapt", "export",
+    "compare", "enrich", "prioritize", "report", "recipes", "simulate", "convert",
 )  # fmt: skip
 _SECONDS_WITHOUT_COLLECTION = 4
 

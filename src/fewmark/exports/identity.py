@@ -1,6 +1,7 @@
 """How a page or an exported model says which model it comes from."""
 
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def model_id(signature: Signature) -> str:
     str
     """
     calibration, density, point = signature.calibration, signature.model.density, signature.rules.operating_point
-    numbers = [calibration.weights, calibration.bias, calibration.limits, signature.min_confidence]
+    numbers: list[Any] = [calibration.weights, calibration.bias, calibration.limits, signature.min_confidence]
     numbers += [] if density is None else [density.centre, density.means]
     numbers += [] if point is None else [point.threshold]
     digest = sha256("\n".join([*signature.panel, *signature.classes]).encode())

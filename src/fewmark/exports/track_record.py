@@ -41,19 +41,20 @@ def track_record(validation: dict[str, Any], reason: Reason, named: str) -> str:
     if reason is Reason.LOW_CONFIDENCE:
         if not record["unsure"][1]:
             return "No held-out sample was declined for low confidence, so there is no record of such cases."
-        found = _share(*record["unsure"], record["independent_share"])
+        found = _share(record["unsure"], record["independent_share"])
         return f"Among held-out samples declined for low confidence, the predicted class was right {found}."
-    right, made = record["classes" if reason is Reason.NONE else "families"].get(named, (0, 0))
-    if not made:
+    tally = record["classes" if reason is Reason.NONE else "families"].get(named)
+    if tally is None:
         return "No held-out sample got this call, so there is no record of how often it is right."
     return (
-        f"On held-out samples, this call was right {_share(right, made, record['independent_share'])}. "
+        f"On held-out samples, this call was right {_share(tally, record['independent_share'])}. "
         "It will be right less often where this class is rarer than in training."
     )
 
 
-def _share(right: int, made: int, independent_share: float) -> str:
+def _share(tally: list[int], independent_share: float) -> str:
     """Repeats of a patient do not narrow the interval."""
+    right, made = tally
     low, high = proportion_interval(right * independent_share, made * independent_share)
     percent = 100 * right // made  # rounded down, so that 100% means no mistake
     return f"in {right:,} of {made:,} cases ({percent}%; 95% interval {float(low):.0%} to {float(high):.0%})"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
+from fewmark.model.checks.sketch import ProfileSketch
 from fewmark.model.density import PanelDensity
 from fewmark.model.scale import TrainingScale
 from fewmark.model.sequenced.sketch import ReadSketch
@@ -75,6 +76,12 @@ class PanelModel:
             if isinstance(step, RelativeToReference):
                 return trace_names(self.steps[:position], self.inputs, step.references, with_scales=False)
         return self.inputs[:0]
+
+    @property
+    def sketch(self) -> ProfileSketch | None:
+        """What a new sample's profile is held against, if there was more to the training profile than the panel."""
+        sketch = self.scale.sketch if self.scale else None
+        return sketch.at_any_level() if sketch and len(self.reference_markers) else sketch
 
     @cached_property
     def marker_columns(self) -> Indices:

@@ -250,11 +250,10 @@ class Signature:
         inputs, reference, others = np.hsplit(values, [len(model.inputs), len(ids) - len(other_ids)])
         # A sketch that is shared with a smaller panel may hold some of these markers, which are no sample of a profile.
         reference[:, pd.Index(training.reference_features).isin(model.markers)] = np.nan
-        sketch = training.sketch.at_any_level() if training.sketch and len(model.reference_markers) else training.sketch
         markers, rules = model.marker_columns, None
         if not model.is_scale_free:
             rules = ScaleRules(training.name, training.form, stated, markers, are_probes(model.markers), self._nearest)
-        screening = screen_samples(inputs, reference, markers, sketch, rules, training.may_be_flat, others)
+        screening = screen_samples(inputs, reference, markers, model.sketch, rules, training.may_be_flat, others)
         if model.reads_gaps_as_undetected:
             decline_blank_profiles(
                 screening, reference[:, cohort.features.get_indexer(training.reference_features) >= 0]
