@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.abroad.routes import WHOLE
 from benchmarks.abroad.splits import Source, frames, part, skewed_batches
 from benchmarks.harness import Unavailable
 
 SCRIPT = Path(__file__).with_name("rivals.R")
-WHOLE = "whole"
 
 
 def rival_predictions(source: Source) -> pd.DataFrame:

@@ -33,7 +33,8 @@ class RankLevels(FrozenTransform):
     levels : ndarray
         Each reference's level in training, in units of the SD of a whole profile.
     fewest : int
-        A sample with fewer references measured, or with one value in all of them, gets NaN throughout.
+        A sample with fewer references measured, or with one value in all of them, gets NaN throughout. Zero turns
+        both checks off.
     platform_noise : float
         The variance, in the same units, that another platform may add to a marker before a sample is declined.
     """
@@ -64,7 +65,8 @@ class RankLevels(FrozenTransform):
         ends_run = np.c_[ascending[:, 1:] > ascending[:, :-1], np.ones(len(values), bool)]
         through_run = np.minimum.accumulate(np.where(ends_run, below + 1, width)[:, ::-1], axis=1)[:, ::-1]
         levels = np.sort(np.where(measured, self.levels, np.nan), axis=1)
-        levels[(counts < self.fewest) | (through_run[:, 0] >= counts)] = np.nan
+        is_flat = (through_run[:, 0] >= counts) & (self.fewest > 0)
+        levels[(counts < self.fewest) | is_flat] = np.nan
         between, tied = (
             row_quantiles(levels, counts, ranks / np.maximum(counts, 1)[:, None]).astype(np.float32)
             for ranks in (below, (below + through_run) / 2)

@@ -73,8 +73,7 @@ class ReferenceRanks(Transform):
         self.references_ = _spaced(rising, self.n_references)
         self.levels_ = _usual_quantiles(values[self.references_].to_numpy(float))
 
-    def _frozen(self, columns: Indices, references: Indices) -> RankLevels:
-        fewest = min(_FEWEST_MEASURED, len(references) // 2)
+    def _frozen(self, columns: Indices, references: Indices, fewest: int = 0) -> RankLevels:
         return RankLevels(columns, references, self.levels_, fewest, float(self.platform_noise))
 
     def apply(self, X: View) -> View:
@@ -85,7 +84,8 @@ class ReferenceRanks(Transform):
 
     def freeze(self, columns: Indices, example: View) -> tuple[FrozenTransform | None, Indices]:
         places, inputs = pd.factorize(np.r_[columns, self.references_])
-        return self._frozen(places[: len(columns)], places[len(columns) :]), inputs
+        fewest = min(_FEWEST_MEASURED, len(self.references_) // 2)
+        return self._frozen(places[: len(columns)], places[len(columns) :], fewest), inputs
 
 
 def _usual_quantiles(values: Floats) -> Floats:

@@ -52,8 +52,8 @@ class WithinStudies(Transform):
 
     Parameters
     ----------
-    column : str, default "study"
-        The sample sheet's column that names each sample's study.
+    column : str, optional
+        The sample sheet's column that names each sample's study. Without one, the step does nothing.
     random_state : int, optional
         The seed for dealing out the offsets.
     """
@@ -62,13 +62,13 @@ class WithinStudies(Transform):
     accepts_missing = True
     keeps_order = True  # a model leaves it out
 
-    def __init__(self, column: str = "study", random_state: int | None = None) -> None:
+    def __init__(self, column: str | None = None, random_state: int | None = None) -> None:
         self.column = column
         self.random_state = random_state
 
     @property
     def training_columns(self) -> tuple[str, ...]:
-        return (self.column,)
+        return () if self.column is None else (self.column,)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note each training sample's class and study.
@@ -85,7 +85,7 @@ class WithinStudies(Transform):
         self
         """
         X, self.y_ = self._training_data(X, y)
-        sheet = X.sheet if isinstance(X, View) else None
+        sheet = X.sheet if isinstance(X, View) and self.column else None
         names = np.zeros(len(self.y_)) if sheet is None else sheet[self.column].fillna("")
         self.samples_ = np.array([] if sheet is None else sheet.index, object)
         self.studies_ = pd.factorize(names)[0]
