@@ -12,7 +12,7 @@ training data as its reference batch, or after z-scores within each study. Both 
 **What was chosen with these studies in view.** The figures are somewhat optimistic, and differences of 0.01 are noise.
 The form of each method and its first settings came from simulated changes of platform, applied to other cohorts. The
 simulator's strengths were set from how these studies' feature means and SDs differ. The real studies were then
-scored in four rounds for `portable` (about 90 variants) and five for `adapt` (about 65). From those rounds came:
+scored in six rounds for `portable` (about 95 variants) and five for `adapt` (about 55). From those rounds came:
 
 - quantile levels in place of normal scores, which was best in the simulations too;
 - a flattening term of 0.1 where the simulations preferred 0.4, a term for a common shift, and 100 markers where they
@@ -20,6 +20,7 @@ scored in four rounds for `portable` (about 90 variants) and five for `adapt` (a
 - estimating class shares from the panel alone, with each marker's evidence halved, and the doubt at which `adapt`
   refuses;
 - drawing the weights toward the labelled samples, which was best in the simulations too;
+- shrinking the differences that vary between studies, on which the simulations were undecided;
 - the centring of samples in `pairs-vote`, which was found on the bladder studies.
 """
 
@@ -111,7 +112,8 @@ def like_for_like(rows, rivals):
     counted = over_families(both.assign(score=both["score"].fillna(both["unadapted"])), "score")
     return (
         f"An adapted route's figures leave out its refusals. Where `adapt` accepted the unlabelled study, the two "
-        f"rivals score {others}. With the unadapted model standing in for each refusal, that route scores {counted:.3f}."
+        f"rivals score {others}. With the unadapted model standing in for each refusal, the route without labels "
+        f"scores {counted:.3f}."
     )
 
 
@@ -162,8 +164,8 @@ def run():
     yield (
         "For each class, the batch is all of its samples and one other for every nine. Each method is fitted to the "
         "batch without labels, and scored on the whole study. The loss is against adapting on the whole study. Batches "
-        f"of under {FEWEST_UNLABELLED} samples, which are always refused, are not counted, and the rivals are scored on "
-        "the batches that `adapt` accepted."
+        f"of under {FEWEST_UNLABELLED} samples, which are always refused, are not counted, and the rivals are scored "
+        "on the batches that `adapt` accepted."
     )
     yield table(list(skew_table(abroad, rivals)))
 
@@ -174,10 +176,10 @@ def run():
 
     yield "## `pairs-vote` on pooled studies"
     yield (
-        "All other bladder studies → one. These studies' overall levels differ by up to 10 on the log2 scale, and so do "
-        "their class shares. Pooled as they are, nearly every feature is therefore higher in one class. The filter by "
-        "difference then keeps 250 features of one direction, among which no pair changes its order. Centring each "
-        "sample mends that, and `--study` also takes out the offsets of single features."
+        "All other bladder studies → one. These studies' overall levels differ by up to 10 on the log2 scale, and "
+        "their class shares differ too. Pooled as they are, nearly every feature is therefore higher in one class. "
+        "The filter by difference then keeps 250 features of one direction, among which hardly a pair changes its "
+        "order. Centring each sample mends that, and `--study` also takes out the offsets of single features."
     )
     yield table(list(pooled_pairs()))
 
@@ -186,7 +188,8 @@ def run():
         "Each feature gets a new level, a gain and noise, and some features lose their signal "
         "(`benchmarks/abroad/platforms.py`). The features' levels correlate with the old ones by 0.95 in another "
         "laboratory, 0.65 on another array, and 0 as two-colour ratios. First, whole recipes on "
-        "`pancancer_mirna_tcga` and `glioma_meth_tcga`, trained on up to 20 samples a class, with one platform of each kind:"
+        "`pancancer_mirna_tcga` and `glioma_meth_tcga`, trained on up to 20 samples a class, with one platform of "
+        "each kind:"
     )
     yield table(list(simulated.many_classes()))
     chosen = ", ".join(f"{name}: {value}" for name, value in simulated.CHOSEN.items())

@@ -88,14 +88,18 @@ class Batch:
         A marker that shows no difference between the classes at the site thus loses weight.
         """
         n_leading, sds = len(self.density.correlation), np.sqrt(self.training.variances)
-        correlation = (1 - _CORRELATION_KEPT) * np.eye(n_leading) + _CORRELATION_KEPT * self.density.correlation
+        differences = self.training.means - self.training.means.mean(axis=0)
+        # A marker that has lost its signal has lost its ties to the others too, and must not serve to correct them.
+        signal_left = (means * differences).sum(axis=0) / np.maximum((differences**2).sum(axis=0), 1e-12)
+        signal_left = signal_left[:n_leading].clip(0, 1)
+        correlation = _CORRELATION_KEPT * self.density.correlation * np.outer(signal_left, signal_left)
+        np.fill_diagonal(correlation, 1)
 
         def weights_for(class_means: Floats) -> Floats:
             standard = (class_means - class_means.mean(axis=0)) / sds
             standard[:, :n_leading] = np.linalg.solve(correlation, standard[:, :n_leading].T).T
             return standard / sds
 
-        differences = self.training.means - self.training.means.mean(axis=0)
         old_gap, new_gap = np.sum(self.classifier.weights * differences), np.sum(weights_for(differences) * differences)
         weights = weights_for(means) * old_gap / max(new_gap, 1e-12)
         intercepts = -(weights * (means + means.mean(axis=0))).sum(axis=1) / 2

@@ -47,8 +47,8 @@ class WithinStudies(Transform):
     Each study's offset is fitted together with the class means, and taken off. The offsets are then dealt out again
     at random, with a mean of zero in every class. They can no longer pass for a difference between classes, but later
     steps still see which features, and which combinations of them, move from study to study. Where a feature's class
-    differences vary between studies by more than chance, that variation is up to doubled, so that features which hold
-    in all studies come first.
+    differences vary between studies by more than chance, that variation is up to doubled, and the differences are shrunk
+    by the share that it could explain. A difference that only one study shows thus vanishes.
 
     Parameters
     ----------
@@ -104,7 +104,7 @@ class WithinStudies(Transform):
         to_offsets, by_class, by_cell = offset_weights(y, studies), _averages(y), _averages(cells)
         dealt = _indicators(self.dealt_)
         dealt -= (by_class @ dealt)[y]
-        cell_sizes = np.bincount(cells).astype(np.float32)
+        class_sizes, cell_sizes = (np.bincount(codes).astype(np.float32) for codes in (y, cells))
         between_freedom = max(len(cell_sizes) - len(by_class) - studies.max(), 1)
         within_freedom = max(len(y) - len(cell_sizes), 1)
 
@@ -112,12 +112,19 @@ class WithinStudies(Transform):
             filled = _filled_within_studies(block, studies)
             offsets = to_offsets @ filled
             residuals = filled - offsets[studies]
-            residuals -= (by_class @ residuals)[y]
+            residuals -= residuals.mean(axis=0)
+            effects = by_class @ residuals
+            residuals -= effects[y]
             departures = by_cell @ residuals
-            between = cell_sizes @ departures**2
-            within = np.einsum("ij,ij->j", residuals, residuals) - between
-            by_chance = (within / within_freedom) / np.maximum(between / between_freedom, 1e-12)
-            block += dealt @ offsets - offsets[studies] + (departures * (1 - by_chance).clip(0, 1))[cells]
+            # The mean squares of a two-way analysis of variance.
+            of_classes = class_sizes @ effects**2 / (len(class_sizes) - 1)
+            departure_squares = cell_sizes @ departures**2
+            of_departures = departure_squares / between_freedom
+            of_samples = (np.einsum("ij,ij->j", residuals, residuals) - departure_squares) / within_freedom
+            beyond_chance = np.maximum(of_departures - of_samples, 0)
+            block += dealt @ offsets - offsets[studies]
+            block += (departures * _share(beyond_chance, of_departures))[cells]
+            block -= (effects * _share(beyond_chance, of_classes))[y]
             return block
 
         return X.map(change)
@@ -129,6 +136,10 @@ class WithinStudies(Transform):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _share(part: Floats, whole: Floats) -> Floats:
+    return np.minimum(part / np.maximum(whole, 1e-12), 1)
 
 
 def _filled_within_studies(block: Floats, studies: Indices) -> Floats:
