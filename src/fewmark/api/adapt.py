@@ -16,8 +16,8 @@ from fewmark.data.cohort import Cohort
 from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError, counted, some
 from fewmark.model.adaptation.fit import adapted, why_not_adaptable
-from fewmark.model.adaptation.known import AdaptationSamples
 from fewmark.model.adaptation.site_steps import has_totals
+from fewmark.model.adaptation_samples import AdaptationSamples
 from fewmark.model.calls import prior_weights
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.signature import Signature

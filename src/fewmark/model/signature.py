@@ -15,7 +15,7 @@ from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.origin import Origin
 from fewmark.data.scales import StatedScale, are_probes
 from fewmark.errors import FewmarkError, some
-from fewmark.model.adaptation.known import AdaptationSamples
+from fewmark.model.adaptation_samples import AdaptationSamples
 from fewmark.model.calibration import Calibration
 from fewmark.model.calls import CallRules, Calls, Scores, call_table, make_calls, possible, prior_weights
 from fewmark.model.checks.scale_rules import ScaleRules

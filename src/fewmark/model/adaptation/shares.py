@@ -124,7 +124,7 @@ def _shares_of_clear_groups(values: Floats, training: TrainingClasses) -> Floats
     if memberships.sum(axis=0).min() < _SMALLEST_GROUP:
         return None
     pairs = zip(*np.triu_indices(n_classes, 1), strict=True)
-    are_clear = all(_stand_apart(standard, groups, patterns, first, second) for first, second in pairs)
+    are_clear = all(_stand_apart(standard, groups, patterns, int(first), int(second)) for first, second in pairs)
     return memberships.mean(axis=0) if are_clear else None
 
 

@@ -168,7 +168,7 @@ KINDS = {
         },
     ),
     "adaptation-samples": Kind(
-        "model.adaptation.known:AdaptationSamples", {"fingerprints": "fingerprints", "values": "values"}
+        "model.adaptation_samples:AdaptationSamples", {"fingerprints": "fingerprints", "values": "values"}
     ),
     # Preparation
     "rank-levels": Kind(

@@ -47,8 +47,8 @@ class WithinStudies(Transform):
     Each study's offset is fitted together with the class means, and taken off. The offsets are then dealt out again
     at random, with a mean of zero in every class. They can no longer pass for a difference between classes, but later
     steps still see which features, and which combinations of them, move from study to study. Where a feature's class
-    differences vary between studies by more than chance, that variation is up to doubled, and the differences are shrunk
-    by the share that it could explain. A difference that only one study shows thus vanishes.
+    differences vary between studies by more than chance, that variation is up to doubled, and the differences are
+    shrunk by the share that it could explain. A difference that only one study shows thus vanishes.
 
     Parameters
     ----------
