@@ -111,9 +111,11 @@ def test_an_impossible_line_is_refused(annotation, counts, column, cell):
     cells = bed_methyl_line(1, 999, "+", 4, 2).split("\t")
     cells[column] = cell
     path = annotation.with_name("bad.bed")
-    path.write_text(pileup_text(stranded, counts) + "\t".join(cells))
-    with pytest.raises(FewmarkError, match=r"bad.bed"):
-        read_cohort(path, annotation=annotation, keep_sex_probes=True)
+    lines = [pileup_text(stranded, counts), "\t".join(cells)]
+    for order in (lines, lines[::-1]):
+        path.write_text("".join(order))
+        with pytest.raises(FewmarkError, match=r"bad.bed"):
+            read_cohort(path, annotation=annotation, keep_sex_probes=True)
 
 
 def test_a_cut_off_pileup_is_refused(tmp_path, annotation):

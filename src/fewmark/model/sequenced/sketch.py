@@ -96,7 +96,7 @@ class ReadSketch:
         axes = np.sqrt(np.maximum(variances - rest, 0))[:, None] * directions
         own = np.maximum(1 - (axes**2).sum(axis=0), _LEAST_OWN_SHARE) * gaussian.spread**2
         means = gaussian.centre + gaussian.spread * gaussian.means
-        return cls(*(part.astype(np.float32) for part in (means, axes * gaussian.spread, own)))
+        return cls(means.astype(np.float32), (axes * gaussian.spread).astype(np.float32), own.astype(np.float32))
 
     @cached_property
     def read_variances(self) -> Floats:

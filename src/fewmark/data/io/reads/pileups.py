@@ -131,7 +131,9 @@ class Pileup:
                 rows = [re.sub(r"^((?:\S+ ){8}\d+) (\d+) ", r"\1,\2,", " ".join(row)).split() for row in rows]
             for layout in FORMATS:
                 if re.fullmatch(layout.pattern, " ".join(rows[0])) and (layout is not FORMATS[1] or _are_shares(rows)):
-                    return cls(file, layout, n_skipped, len(rows[0]), delimiter)
+                    # A damaged first line must not pass for a header.
+                    damaged = [at for at, text in body[:start] if len(re.findall(r"\b\d+\b", text)) >= 4]
+                    return cls(file, layout, min([n_skipped, *damaged]), len(rows[0]), delimiter)
         return None
 
     def read(self, sites: Sites) -> tuple[Floats, Floats]:

@@ -25,8 +25,8 @@ _HITS_TO_JUDGE_SPREAD = 40
 
 
 def bare_chromosome(name: str) -> str:
-    """A chromosome's name as every convention shares it: chrx and X are both X."""
-    return re.sub("^CHR", "", name.strip().upper())
+    """A chromosome's name as every convention shares it: chrx is X, and pandas' 1.0 is 1."""
+    return re.sub(r"^CHR|\.0$", "", name.strip().upper())
 
 
 @dataclass(frozen=True, eq=False)
