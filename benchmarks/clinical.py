@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 
-from fewmark.api.plan import make_plan
+from fewmark.api.running.plan import make_plan
 from fewmark.data.cohort import Cohort
 from fewmark.runtime.runner import open_runner
 from fewmark.study.search.result import StudyResult

@@ -13,7 +13,7 @@ import pytest
 from sklearn.linear_model import LogisticRegressionCV
 
 import fewmark
-from fewmark.cli import discover as command
+from fewmark.cli.commands import discover as command
 from tests.support import planted
 
 PACKAGE = Path(fewmark.__file__).parent

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from fewmark.analysis.external import class_codes
-from fewmark.api.plan import cohort_of
 from fewmark.api.predict import model_of
 from fewmark.api.results import Results
+from fewmark.api.running.plan import cohort_of
 from fewmark.data.cohort import Cohort
 from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError, counted, some

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from fewmark.api.out_folder import check_out
-from fewmark.api.plan import make_plan
 from fewmark.api.results import Results
-from fewmark.api.run import run
+from fewmark.api.running.out_folder import check_out
+from fewmark.api.running.plan import make_plan
+from fewmark.api.running.run import run
 from fewmark.data.findings import Findings
 from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.results import MODEL

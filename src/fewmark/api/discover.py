@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, ParamSpec
 
-from fewmark.api.out_folder import check_out
-from fewmark.api.plan import make_plan
 from fewmark.api.results import Results
-from fewmark.api.run import run
+from fewmark.api.running.out_folder import check_out
+from fewmark.api.running.plan import make_plan
+from fewmark.api.running.run import run
 from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError
 from fewmark.model.calls import MIN_CONFIDENCE

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from fewmark.api.out_folder import check_out
 from fewmark.api.results import Results
-from fewmark.api.run import run
+from fewmark.api.running.out_folder import check_out
+from fewmark.api.running.run import run
 from fewmark.data.findings import Findings
 from fewmark.data.io.knowledge.id_maps import read_id_map, without_taxon
 from fewmark.data.io.knowledge.network import read_edges, read_known_genes, read_table

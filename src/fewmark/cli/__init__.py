@@ -41,7 +41,7 @@ def _common(
 
 for _name in COMMANDS:
     _module = "discover" if _name == "compare" else _name
-    _command = getattr(import_module(f"fewmark.cli.{_module}"), _name)
+    _command = getattr(import_module(f"fewmark.cli.commands.{_module}"), _name)
     app.command(_name, cls=PlainCommand, short_help=_command.__doc__.splitlines()[0])(_command)
 
 

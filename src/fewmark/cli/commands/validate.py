@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fewmark.cli import options as shared
-from fewmark.cli.predict import MinConfidence
+from fewmark.cli.commands.predict import MinConfidence
 from fewmark.cli.summary import print_summary
 
 
