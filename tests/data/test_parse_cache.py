@@ -1,14 +1,13 @@
-"""The parse cache, and the refusal of a matrix that would not fit in memory."""
+"""The parse cache."""
 
 import os
 from unittest.mock import patch
 
 import pytest
 
-from fewmark.data.io.matrices import cache, memory
+from fewmark.data.io.matrices import cache
 from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.io.text.numbers import ValueReader
-from fewmark.errors import FewmarkError
 
 TEXT = "sample,label,g1,g2\na,é,1,2\nb,B,3,4\n"
 
@@ -64,10 +63,3 @@ def test_nothing_is_kept_of_a_small_file_or_when_switched_off(save, entries, mon
 def test_an_unusable_cache_only_costs_time(save, entries, monkeypatch):
     monkeypatch.setenv("FEWMARK_CACHE", str(save("a file, not a folder", "blocker")))
     assert read_cohort(save(TEXT)).shape == (2, 2)
-
-
-def test_a_matrix_too_large_is_refused_before_it_is_parsed(save, monkeypatch):
-    monkeypatch.setattr(memory, "usable_bytes", lambda: 10_000)
-    path = save("id,a,b\n" + "".join(f"g{n:04d},1,2\n" for n in range(2_000)))
-    with patch.object(ValueReader, "read"), pytest.raises(FewmarkError, match=r"about 2,00\d × 2 values.*GB of memory"):
-        read_cohort(path)

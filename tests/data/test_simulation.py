@@ -114,7 +114,7 @@ def test_nothing_is_overwritten(tmp_path):
         ((20, 10, 1), {}, "1 classes"),
         ((20.5, 10, 2), {}, "whole number"),
         ((10**9, 10, 2), {}, "100,000"),
-        ((100_000, 5_000_000, 2), {}, "GiB of memory"),
+        ((100_000, 5_000_000, 2), {}, "does not fit in memory, and needs"),
         ((20, 10, 2), {"format": "parqet"}, "Did you mean 'parquet'"),
         ((20, 10, 2), {"seed": -1}, "seed"),
     ],

@@ -13,10 +13,14 @@ import pyarrow.parquet
 
 from fewmark.data.cohort import Cohort
 from fewmark.data.simulation import check_request, simulate_cohort
+from fewmark.data.storage.writer import (
+    fits_in_memory,
+)
 from fewmark.errors import FewmarkError, some, suggest
 from fewmark.runtime.atomic import replacing
 
 _GROUP_VALUES = 12_000_000  # in a row group: small beside a full matrix, yet large enough to keep the footer short
+_MOST_GROUPS = 64  # a reader holds the footer in memory, and it has an entry for each sample in each group
 _TILE = 256  # features transposed at a time, to stay in the processor's cache
 _BYTES_PER_VALUE = 4  # in either format, roughly
 
@@ -25,21 +29,21 @@ def _schema(cohort: Cohort) -> pa.Schema:
     return pa.schema([("feature", pa.string()), *((sample, pa.float32()) for sample in cohort.samples.index)])
 
 
-def _row_groups(cohort: Cohort) -> Iterator[pa.Table]:
+def _row_groups(cohort: Cohort, least_height: int = 1) -> Iterator[pa.Table]:
     (n_samples, n_features), schema = cohort.shape, _schema(cohort)
-    height = _GROUP_VALUES // n_samples
+    height = max(_GROUP_VALUES // n_samples, least_height)
     for start in range(0, n_features, height):
-        block = cohort.matrix[:, start : start + height]
-        by_sample = np.empty(block.shape, np.float32)
-        for tile in range(0, block.shape[1], _TILE):
-            by_sample[:, tile : tile + _TILE] = block[:, tile : tile + _TILE]
+        by_sample = np.empty((n_samples, min(height, n_features - start)), np.float32)
+        for tile in range(0, by_sample.shape[1], _TILE):
+            stop = min(tile + _TILE, by_sample.shape[1])
+            by_sample[:, tile:stop] = cohort.matrix[:, start + tile : start + stop]
         yield pa.table([cohort.features[start : start + height].tolist(), *by_sample], schema=schema)
 
 
 def _write_parquet(cohort: Cohort, path: Path) -> None:
     options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
     with pyarrow.parquet.ParquetWriter(path, _schema(cohort), **options) as writer:
-        for group in _row_groups(cohort):
+        for group in _row_groups(cohort, -(-cohort.shape[1] // _MOST_GROUPS)):
             writer.write_table(group)
 
 
@@ -115,7 +119,9 @@ def simulate(
     if out is None:
         return simulate_cohort(samples, features, classes, seed=seed)[0]
     folder, (name, write) = Path(out), _FORMATS[format]
-    _prepare_folder(folder, int(samples) * int(features))
+    shape = int(samples), int(features)
+    n_copies = 1 if fits_in_memory(shape) else 2  # the cohort that is returned then lies in a file of its own
+    _prepare_folder(folder, n_copies * shape[0] * shape[1])
     cohort, planted = simulate_cohort(samples, features, classes, seed=seed)
     with (
         replacing(folder / name) as matrix_path,

@@ -11,6 +11,7 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.origin import Origin
 from fewmark.data.scales import (
+    CONVERTED_FORMS,
     SCALE_OF,
     Form,
     Scale,
@@ -21,6 +22,11 @@ from fewmark.data.scales import (
     convert,
     convert_back,
     spaced_columns,
+)
+from fewmark.data.storage.disk import DiskMatrix, Stored, make_read_only
+from fewmark.data.storage.writer import (
+    changed_in_place,
+    part_of,
 )
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError, suggest
@@ -40,6 +46,7 @@ class Cohort:
     ----------
     matrix : ndarray of float32
         All the values that were read, with samples in rows. `values` has this cohort's part of them.
+        A matrix that did not fit in memory is a `DiskMatrix`, which `view` reads a block at a time.
     rows, columns : ndarray of int
         The part of `matrix` that `samples` and `features` describe.
     features : pandas.Index
@@ -77,7 +84,7 @@ class Cohort:
     s2         0.1        0.95
     """
 
-    matrix: Floats
+    matrix: Stored
     rows: Indices
     columns: Indices
     features: pd.Index
@@ -95,7 +102,7 @@ class Cohort:
     @classmethod
     def of(
         cls,
-        values: Floats,
+        values: Stored,
         features: pd.Index,
         samples: pd.DataFrame,
         *,
@@ -129,8 +136,8 @@ class Cohort:
             All the samples and features.
         """
         check_scale(scale)
-        matrix = np.asarray(values, np.float32).view()
-        matrix.flags.writeable = False
+        matrix = values if isinstance(values, DiskMatrix) else np.asarray(values, np.float32).view()
+        make_read_only(matrix)
         rows, columns, evidence = np.arange(len(matrix)), np.arange(matrix.shape[1]), ScaleEvidence.of(matrix, features)
         cohort = cls(matrix, rows, columns, features, samples, "log", label, source, notes, scale is not None)
         return replace(cohort, evidence=evidence)._in_form(evidence.form(scale))
@@ -148,10 +155,10 @@ class Cohort:
 
     @property
     def values(self) -> Floats:
-        """The samples × features array; a copy if this cohort is a subset."""
+        """The samples × features array; a copy if this cohort is a subset, or lies on disk."""
         pairs = zip((self.rows, self.columns), self.matrix.shape, strict=True)
         whole = all(np.array_equal(indices, np.arange(size)) for indices, size in pairs)
-        return self.matrix if whole else np.asarray(self.view())
+        return np.asarray(self.matrix if whole else self.view())
 
     @cached_property
     def checksum(self) -> str:
@@ -296,11 +303,15 @@ class Cohort:
         """The values are copied only if the new form needs another conversion than the old."""
         matrix, notes = self.matrix, self.notes
         if form != self.form:
-            if {form, self.form} & {"percent", "ct"}:
-                matrix = matrix.copy(order="K")
-                convert_back(matrix, self.form)
-                convert(matrix, form)
-                matrix.flags.writeable = False
+            if {form, self.form} & CONVERTED_FORMS:
+
+                def reconvert(block: Floats) -> None:
+                    convert_back(block, self.form)
+                    convert(block, form)
+
+                matrix = part_of(self.source, matrix, np.arange(len(matrix)), np.arange(matrix.shape[1]))
+                changed_in_place(matrix, reconvert)
+                make_read_only(matrix)
             outdated, current = (conversion_note(one, self.source) for one in (self.form, form))
             notes = tuple(note for note in (*notes, current) if note and note != outdated)
         return replace(self, matrix=matrix, scale=SCALE_OF[form], form=form, notes=notes)

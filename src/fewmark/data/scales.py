@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.data.storage.disk import Stored
 from fewmark.errors import FewmarkError, suggest
 
 Scale = Literal["beta", "log", "linear", "counts"]
@@ -31,6 +32,8 @@ _LARGEST_M_VALUE = 20.0
 _UNEQUAL_LIBRARIES, _UNEQUAL_INTENSITIES = 1.4, 1.7
 _PROBE = r"cg\d{8}|ch\.\w+\.\d+"
 _SITE = rf"{_PROBE}|(?i:chr)?(\d\d?|[XY])[:_.]\d{{3,}}$"
+#: The forms whose values `convert` changes.
+CONVERTED_FORMS = frozenset({"percent", "ct"})
 
 
 def check_scale(scale: str | None) -> None:
@@ -104,7 +107,7 @@ class ScaleEvidence:
     declared: Form | None = None
 
     @classmethod
-    def of(cls, values: Floats, features: pd.Index | None = None, declared: Form | None = None) -> "ScaleEvidence":
+    def of(cls, values: Stored, features: pd.Index | None = None, declared: Form | None = None) -> "ScaleEvidence":
         """The evidence in a samples × features array, and in its features' ids if there are any."""
         ids = pd.Index([]) if features is None else features
         figures = _figures(np.asarray(values[:, spaced_columns(values.shape)], np.float64))
@@ -210,7 +213,7 @@ class ScaleEvidence:
         return None
 
 
-def guess_scale(values: Floats) -> Scale:
+def guess_scale(values: Stored) -> Scale:
     """The scale of a samples × features array that comes without ids."""
     return SCALE_OF[ScaleEvidence.of(values).form()]
 

@@ -10,12 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
+from fewmark.data.storage.writer import (
+    MatrixWriter,
+    check_room,
+)
 from fewmark.errors import FewmarkError
 
+SOURCE = "the simulated cohort"
 SMALLEST_CLASS = 3
 MOST_SAMPLES, MOST_FEATURES, MOST_CLASSES = 100_000, 5_000_000, 1_000
 _USUAL_SMALLEST_CLASS = 7
@@ -38,7 +42,7 @@ class _Tumours:
 
 
 def check_request(n_samples: int, n_features: int, n_classes: int, seed: int) -> None:
-    """Refuse a cohort that cannot exist or would not fit in memory."""
+    """Refuse a cohort that cannot exist or would fit neither in memory nor on the disk."""
     if seed < 0:
         raise FewmarkError(f"The seed must be 0 or more, not {seed}.")
     limits = {
@@ -54,12 +58,7 @@ def check_request(n_samples: int, n_features: int, n_classes: int, seed: int) ->
             f"Cannot simulate {n_classes} classes with {n_samples} samples: each class needs {SMALLEST_CLASS}. "
             f"Ask for at least {SMALLEST_CLASS * n_classes} samples, or fewer classes."
         )
-    needed, free = 4 * int(n_samples) * int(n_features), psutil.virtual_memory().available
-    if needed > free:
-        raise FewmarkError(
-            f"Simulating {n_samples:,} samples × {n_features:,} features needs {needed / 2**30:,.1f} GiB of memory, "
-            f"and {free / 2**30:,.1f} GiB are free. Ask for fewer samples or features."
-        )
+    check_room(SOURCE, (int(n_samples), int(n_features)))
 
 
 def _draw_tumours(rng: np.random.Generator, n_samples: int, family: Indices) -> _Tumours:
@@ -181,7 +180,7 @@ def simulate_cohort(
     strength = rng.uniform(1.5, 3.5, (len(markers), 1)) * rng.uniform(0.7, 1.1, (len(markers), _ISLAND))
     shift = (-np.sign(level[markers, None]) * strength).astype(np.float32)
 
-    by_feature = np.empty((n_features, n_samples), np.float32)
+    writer = MatrixWriter(SOURCE, (n_samples, n_features))
     step = max(1, _BLOCK_VALUES // (_ISLAND * n_samples))
     for start in range(0, n_islands, step):
         here = slice(*markers.searchsorted([start, start + step]))
@@ -190,10 +189,10 @@ def simulate_cohort(
         )
         if missing:
             betas[gaps.random(betas.shape, np.float32) < missing] = np.nan
-        block = by_feature[start * _ISLAND : (start + step) * _ISLAND]
-        block[:] = betas[: len(block)]
+        first = start * _ISLAND
+        writer.put(slice(None), slice(first, first + len(betas)), betas[: n_features - first].T)
 
     features, classes = pd.Index(_names("cg", n_features, 8), name="feature"), _names("class", n_classes, 2)
     sheet = _sheet(rng, tumours, classes, family)
-    cohort = Cohort.of(by_feature.T, features, sheet, scale="beta", label="label", source="the simulated cohort")
+    cohort = Cohort.of(writer.matrix, features, sheet, scale="beta", label="label", source=SOURCE)
     return cohort, _planted(features, classes, markers, marked, shift)

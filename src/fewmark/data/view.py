@@ -9,6 +9,7 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.scales import Scale, guess_scale
+from fewmark.data.storage.disk import Stored
 
 _BLOCK_VALUES = 1 << 18  # a block stays in the processor's cache while it is worked on
 
@@ -82,7 +83,7 @@ class View:
     class_averages: Floats | None = None
 
     @classmethod
-    def of(cls, values: Floats, rows: Indices | None = None, scale: Scale | None = None) -> "View":
+    def of(cls, values: Stored, rows: Indices | None = None, scale: Scale | None = None) -> "View":
         """Make a view of an array.
 
         Parameters
@@ -98,18 +99,21 @@ class View:
         -------
         View
         """
-        by_feature = values.T
+        shape = (len(values if rows is None else rows), values.shape[1])
+        width = max(1, 4 * _BLOCK_VALUES // max(1, len(values)))
 
         def read(columns: Indices) -> Floats:
             if rows is None:
-                block = by_feature[columns]
-            else:  # a run of columns needs no first copy, and "wrap" is the mode that skips bounds checks
-                is_run = len(columns) > 1 and bool((np.diff(columns) == 1).all())
-                block = by_feature[columns[0] : columns[-1] + 1] if is_run else by_feature[columns]
-                block = block.take(rows, axis=1, mode="wrap")
-            return np.ascontiguousarray(block, np.float32).T
+                return np.ascontiguousarray(values[:, columns].T, np.float32).T
+            by_feature = np.empty((len(columns), len(rows)), np.float32)
+            for start in range(0, len(columns), width):  # all the rows of many columns would be a large copy
+                part = columns[start : start + width]
+                is_run = len(part) > 1 and bool((np.diff(part) == 1).all())
+                every_row = values[:, slice(part[0], part[-1] + 1) if is_run else part].T
+                # "wrap" is the mode that skips bounds checks.
+                np.asarray(every_row, np.float32).take(rows, 1, by_feature[start : start + width], mode="wrap")
+            return by_feature.T
 
-        shape = (len(values if rows is None else rows), values.shape[1])
         return cls(shape, read, scale or guess_scale(values))
 
     def take(self, columns: Indices) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewmark.arrays import Floats, Indices
+from fewmark.arrays import Indices
 from fewmark.data.io.matrices.features import (
     FEATURE_LIKE,
     find_features,
@@ -28,6 +28,10 @@ from fewmark.data.io.sheets.sheets import Sheet
 from fewmark.data.io.text.cells import plain
 from fewmark.data.io.text.columns import Hints
 from fewmark.data.scales import ScaleEvidence, spaced_columns
+from fewmark.data.storage.disk import Stored, column_spans
+from fewmark.data.storage.writer import (
+    MatrixWriter,
+)
 from fewmark.errors import FewmarkError, counted, some, suggest
 
 _SAMPLE_LIKE = r"(?i)^(GSM\d|[SED]RR\d|TCGA[-.]|sample[ _.]?\d)|\d_R\d\dC\d\d$"
@@ -149,7 +153,7 @@ class Matrix:
         return str(sheet.columns[0]) if named and sheet is not None else self.grid.corner
 
     @cached_property
-    def stored(self) -> Floats:
+    def stored(self) -> Stored:
         """Samples × features, as in the file until `read` averages the repeats."""
         return self.grid.values(self.samples_in_rows)
 
@@ -216,7 +220,7 @@ class Matrix:
 class Values:
     """Samples × stored columns, of which `columns` are the distinct `features`."""
 
-    array: Floats
+    array: Stored
     columns: Indices
     features: pd.Index
     notes: list[str]
@@ -236,12 +240,11 @@ def stack(parts: list[Values], sources: list[str]) -> Values:
     notes.append(
         f"Stacked {len(parts)} matrices on the {counted(len(shared), 'feature')} that they share (of {sizes})."
     )
-    stacked, start = np.empty((sum(len(part.array) for part in parts), len(shared)), np.float32, order="F"), 0
-    for part in parts:
-        columns = part.columns[part.features.get_indexer(shared)]
-        for at in range(0, len(columns), 4096):
-            stacked[start : start + len(part.array), at : at + 4096] = part.array[:, columns[at : at + 4096]]
-        start += len(part.array)
+    writer = MatrixWriter(some(sources, 3), (sum(len(part.array) for part in parts), len(shared)))
+    columns = [part.columns[part.features.get_indexer(shared)] for part in parts]
+    for span in column_spans(writer.matrix.shape):
+        blocks = [part.array[:, own[span]] for part, own in zip(parts, columns, strict=True)]
+        writer.put(slice(None), span, np.concatenate(blocks))
     return Values(
-        stacked, np.arange(len(shared)), shared, notes, ScaleEvidence.joined([part.evidence for part in parts])
+        writer.matrix, np.arange(len(shared)), shared, notes, ScaleEvidence.joined([part.evidence for part in parts])
     )

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewmark.arrays import Floats
 from fewmark.data.cohort import SMALLEST_CLASS
 from fewmark.data.io.matrices import cache
 from fewmark.data.io.matrices.features import SUMMARY_ROW, matching
@@ -24,6 +23,7 @@ from fewmark.data.io.text.columns import PATIENT, Hints
 from fewmark.data.io.text.files import File, PathLike
 from fewmark.data.io.text.locating import find_table
 from fewmark.data.scales import StatedScale
+from fewmark.data.storage.disk import Stored
 from fewmark.errors import some
 
 Facts = dict[str, Any]
@@ -80,14 +80,15 @@ def profile_matrix(
     return facts | classes | {"notes": [*cohort.notes, *filter(None, [cohort.doubt])]}
 
 
-def _value_facts(values: Floats) -> Facts:
+def _value_facts(values: Stored) -> Facts:
     n_missing, total, step = 0, 0.0, max(1, 1_000_000 // len(values))
+    ends = [np.float32(np.nan)] * 2
     for start in range(0, values.shape[1], step):
         block = values[:, start : start + step]
         absent = np.isnan(block)
         n_missing += int(np.count_nonzero(absent))
         total += float(block.sum(dtype=np.float64, where=~absent if absent.any() else True))
-    ends = [extreme.reduce(values, axis=None) for extreme in (np.fmin, np.fmax)]
+        ends = [np.fmin.reduce(block, None, initial=ends[0]), np.fmax.reduce(block, None, initial=ends[1])]
     lowest, highest = (None if np.isnan(end) else float(str(end)) for end in ends)
     return {"n_missing": n_missing, "sum_of_values": total, "lowest_value": lowest, "highest_value": highest}
 

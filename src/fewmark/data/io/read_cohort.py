@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -15,7 +16,6 @@ from fewmark.data.cohort import Cohort
 from fewmark.data.io.knowledge.annotation import Annotation, read_annotation
 from fewmark.data.io.knowledge.id_lists import read_ids
 from fewmark.data.io.matrices.features import find_features, unwanted_probes, without_design_suffix
-from fewmark.data.io.matrices.memory import check_fits
 from fewmark.data.io.matrix import Matrix, Values, open_oriented, stack
 from fewmark.data.io.origin_file import read_origin
 from fewmark.data.io.raw import open_raw
@@ -28,8 +28,15 @@ from fewmark.data.io.text.cells import cell_text, plain
 from fewmark.data.io.text.columns import PATIENT, Hints
 from fewmark.data.io.text.files import PathLike
 from fewmark.data.origin import Origin
-from fewmark.data.scales import SCALE_OF, StatedScale, check_scale, conversion_note, convert
+from fewmark.data.scales import CONVERTED_FORMS, SCALE_OF, StatedScale, check_scale, conversion_note, convert
+from fewmark.data.storage.disk import make_read_only
+from fewmark.data.storage.writer import (
+    changed_in_place,
+    check_room,
+    interim,
+)
 from fewmark.errors import FewmarkError, counted, some
+from fewmark.runtime.memory import memory_limit
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -60,6 +67,7 @@ def read_cohort(
     feature_column: str | None = None,
     keep_labels: str | Iterable[str] | None = None,
     cache: bool = True,
+    memory: str | float | None = None,
 ) -> Cohort:
     """Read a matrix and join it to its sample sheet by id. `Cohort.notes` says what was done.
 
@@ -106,6 +114,9 @@ def read_cohort(
         Labels that are classes as they are spelt, although they look like "NA" or like another class.
     cache : bool
         Whether a large text file may be taken from, and kept in, the parse cache.
+    memory : str or number, optional
+        The most memory to use, such as "8GB", or in bytes. By default it is what the machine has free. A matrix that
+        does not fit is kept in a temporary file, for as long as the cohort is in use.
 
     Returns
     -------
@@ -146,8 +157,9 @@ def read_cohort(
     )
     if annotation is not None and not isinstance(annotation, Annotation):
         annotation = None if keep_sex_probes or known else read_annotation(annotation)  # a model's probes all stay
-    matrices, sheet = open_matrices(matrix, samples, samples_in_rows, id_column, hints)
-    cohort = assemble(matrices, describe_samples(matrices, sheet, id_column, label, hints), hints, scale)
+    with memory_limit(memory):
+        matrices, sheet = open_matrices(matrix, samples, samples_in_rows, id_column, hints)
+        cohort = assemble(matrices, describe_samples(matrices, sheet, id_column, label, hints), hints, scale)
     cohort = drop_probes(cohort, annotation, known, not keep_control_probes, not keep_sex_probes)
     cohort = _without_label_copies(cohort, known)
     return cohort if wanted is None else _restrict(cohort, wanted, known)
@@ -275,9 +287,10 @@ def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: Stat
     if features.empty:
         raise FewmarkError(f"{source} has no feature with an id. Put the ids in its first column.")
     form = values.evidence.among(rows).form(scale)
-    convert(values.array, form)
+    if form in CONVERTED_FORMS:
+        changed_in_place(values.array, partial(convert, form=form))
     notes += filter(None, (*renamed, conversion_note(form, source)))
-    values.array.flags.writeable = False
+    make_read_only(values.array)
     pa.default_memory_pool().release_unused()  # the study needs the room that parsing took
     cohort = Cohort(
         values.array, rows, values.columns, features, frame, SCALE_OF[form], samples.label, source, tuple(notes)
@@ -295,8 +308,9 @@ def assemble(matrices: list[Matrix], samples: Samples, hints: Hints, scale: Stat
 def _read_several(matrices: list[Matrix], hints: Hints, scale: StatedScale | None) -> Values:
     sources = [matrix.grid.source for matrix in matrices]
     n_samples = sum(len(matrix.sample_ids()) for matrix in matrices)
-    check_fits(_source(matrices), len(matrices[0].feature_ids()), n_samples, copies=2)
-    parts = [matrix.read(hints) for matrix in matrices]
+    with interim():
+        check_room(_source(matrices), (n_samples, len(matrices[0].feature_ids())))
+        parts = [matrix.read(hints) for matrix in matrices]
     forms = [part.evidence.form(scale) for part in parts]
     if len(set(forms)) > 1 and set(forms) != {"beta", "reads"}:
         found = some(f"{name} is {form}" for name, form in zip(sources, forms, strict=True))

@@ -12,9 +12,13 @@ import pandas as pd
 
 from fewmark.arrays import Floats
 from fewmark.data.io.matrices.grids import ArrayGrid
-from fewmark.data.io.matrices.memory import check_fits
 from fewmark.data.io.matrix import Matrix
 from fewmark.data.scales import Form
+from fewmark.data.storage.writer import (
+    MatrixWriter,
+    Shelf,
+    row_spans,
+)
 from fewmark.errors import FewmarkError, counted, some
 
 _DEEPEST_FOLDER = 3  # as in results/salmon/S1/quant.sf
@@ -29,7 +33,7 @@ class _SampleFile:
     path: Path
     sample: str
     features: pd.Index
-    values: Floats
+    values: Callable[[], Floats]
     layout: tuple[str, str | None]
     form: Form | None
     notes: list[str]
@@ -40,13 +44,14 @@ def open_all(sources: Sequence[Any], open_one: Callable[[Any], Matrix]) -> list[
     if len(sources) == 1 and not _is_folder(sources[0]):
         return [open_one(sources[0])]
     matrices, files, notes = list[Matrix](), list[_SampleFile](), list[str]()
+    shelf = Shelf()
     place = 0  # of the gathered files among the matrices
     for source in sources:
         place = place if files else len(matrices)
         if _is_folder(source):
-            files += _in_folder(Path(source).expanduser(), open_one, notes)
+            files += _in_folder(Path(source).expanduser(), open_one, shelf, notes)
         elif _is_one_sample(matrix := open_one(source)) and isinstance(source, str | os.PathLike):
-            files.append(_kept(matrix, Path(source), files))
+            files.append(_kept(matrix, Path(source), files, shelf))
         else:
             matrices.append(matrix)
     if files:
@@ -64,12 +69,13 @@ def _is_one_sample(matrix: Matrix) -> bool:
     return is_alone and grid.column_sheet is None and not grid.origin.method
 
 
-def _kept(matrix: Matrix, path: Path, earlier: list[_SampleFile]) -> _SampleFile:
+def _kept(matrix: Matrix, path: Path, earlier: list[_SampleFile], shelf: Shelf) -> _SampleFile:
     grid, features = matrix.grid, matrix.feature_ids()
     if earlier and features.equals(earlier[-1].features):
         features = earlier[-1].features  # one copy serves a thousand files
     layout = (grid.corner, grid.quantity)
-    return _SampleFile(path, matrix.sample_ids()[0], features, matrix.stored[0], layout, grid.form, grid.notes)
+    values = shelf.keep(grid.source, matrix.stored[0, :])
+    return _SampleFile(path, matrix.sample_ids()[0], features, values, layout, grid.form, grid.notes)
 
 
 def _files_under(folder: Path, depth: int = _DEEPEST_FOLDER) -> Iterator[Path]:
@@ -82,7 +88,7 @@ def _files_under(folder: Path, depth: int = _DEEPEST_FOLDER) -> Iterator[Path]:
             yield from _files_under(path, depth - 1)
 
 
-def _in_folder(folder: Path, open_one: Callable[[Any], Matrix], notes: list[str]) -> list[_SampleFile]:
+def _in_folder(folder: Path, open_one: Callable[[Any], Matrix], shelf: Shelf, notes: list[str]) -> list[_SampleFile]:
     """The files of the folder's commonest layout. A download also holds manifests and sheets, which are named."""
     files, refusals, paths = list[_SampleFile](), dict[Path, FewmarkError](), list(_files_under(folder))
     for path in paths:
@@ -92,7 +98,7 @@ def _in_folder(folder: Path, open_one: Callable[[Any], Matrix], notes: list[str]
             refusals[path] = refusal
             continue
         if _is_one_sample(matrix):
-            files.append(_kept(matrix, path, files))
+            files.append(_kept(matrix, path, files, shelf))
     if not files:
         cause = f" {next(iter(refusals.values()))}" if refusals else ""
         raise FewmarkError(f"{folder} is a folder, and none of its files holds one sample. Name the matrix.{cause}")
@@ -130,12 +136,16 @@ def _gathered(files: list[_SampleFile], notes: list[str]) -> ArrayGrid:
         )
     is_aligned = all(file.features.equals(first.features) for file in files)
     features = first.features if is_aligned else _all_features(files, notes)
-    check_fits(f"The folder or list of {len(files):,} files", len(files), len(features), copies=2)
-    values = np.empty((len(files), len(features)), np.float32, order="F")
-    for row, file in enumerate(files):
-        values[row] = (
-            file.values if is_aligned else pd.Series(file.values).groupby(file.features).mean().reindex(features)
-        )
+
+    def aligned(file: _SampleFile) -> Floats:
+        if is_aligned:
+            return file.values()
+        return pd.Series(file.values()).groupby(file.features).mean().reindex(features).to_numpy(np.float32)
+
+    writer = MatrixWriter(f"The folder or list of {len(files):,} files", (len(files), len(features)))
+    for rows in row_spans(writer.matrix.shape):
+        writer.put(rows, slice(None), np.array([aligned(file) for file in files[rows]]))
+    values = writer.matrix
     source = first.path.name if len(files) == 1 else f"{first.path.name} and {counted(len(files) - 1, 'other file')}"
     cut_off = [note for file in files[1:] for note in file.notes if "cut off" in note]
     grid = ArrayGrid(values, samples, features, source=source, format="one file for each sample", notes=first.notes)

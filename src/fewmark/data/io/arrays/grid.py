@@ -14,8 +14,13 @@ from fewmark.data.io.arrays.manifest import WHERE_TO_GET
 from fewmark.data.io.arrays.noob import Placement, Scan
 from fewmark.data.io.arrays.pairs import Pair
 from fewmark.data.io.matrices.grids import Grid
-from fewmark.data.io.matrices.memory import check_fits
 from fewmark.data.origin import Origin
+from fewmark.data.storage.disk import Stored
+from fewmark.data.storage.writer import (
+    MatrixWriter,
+    check_room,
+    part_of,
+)
 from fewmark.errors import FewmarkError, counted, some
 from fewmark.runtime.threads import thread_map, usable_cores
 
@@ -59,7 +64,7 @@ class IdatGrid(Grid):
         self._max_detection_p = quality.DETECTION_P if max_detection_p is None else max_detection_p
         self._placements: list[Placement] = []
         first = self._placement(read_idat(pairs[0].green))
-        check_fits(source, len(first.design.probes), len(pairs))
+        check_room(source, (len(pairs), len(first.design.probes)))
 
     def row_ids(self) -> pd.Index:
         return self._read[1]
@@ -67,7 +72,7 @@ class IdatGrid(Grid):
     def row_sheet(self) -> pd.DataFrame:
         return pd.DataFrame()
 
-    def values(self, samples_in_rows: bool) -> Floats:
+    def values(self, samples_in_rows: bool) -> Stored:
         return self._read[0]
 
     @cached_property
@@ -80,16 +85,17 @@ class IdatGrid(Grid):
         return ids, [ids.get_indexer(design.probes) for design in self._designs]
 
     @cached_property
-    def _read(self) -> tuple[Floats, pd.Index]:
+    def _read(self) -> tuple[Stored, pd.Index]:
         ids, failed = self._rows[0], [""] * len(self._pairs)
-        values = np.empty((len(self._pairs), len(ids)), np.float32, order="F")
+        writer = MatrixWriter(self.source, (len(self._pairs), len(ids)))
+        values = writer.matrix
 
         def fill(start: int) -> None:  # several rows together, as a row's values lie far apart in memory
             rows = range(start, min(start + _ARRAYS_AT_ONCE, len(values)))
             block = np.empty((len(rows), len(ids)), np.float32)
             for row in rows:
                 block[row - start], failed[row] = self._process(self._pairs[row])
-            values[rows.start : rows.stop] = block
+            writer.put(slice(rows.start, rows.stop), slice(None), block)
 
         starts = range(0, len(values), _ARRAYS_AT_ONCE)
         thread_map(fill, starts, 1 if len(starts) == 1 else min(usable_cores(), _MOST_THREADS))
@@ -100,7 +106,7 @@ class IdatGrid(Grid):
             is_there[placement.found if rows is None else rows[placement.found]] = True
         if 2 * is_there.sum() > len(ids):  # a few empty rows are not worth a copy of the matrix
             return values, ids
-        return np.asfortranarray(values[:, is_there]), ids[is_there]
+        return part_of(self.source, values, np.arange(len(values)), np.flatnonzero(is_there)), ids[is_there]
 
     def _process(self, pair: Pair) -> tuple[Floats | float, str]:
         """One array's values, and why it failed if it did."""

@@ -4,14 +4,15 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 import pyarrow as pa
 
-from fewmark.data.io.text.numbers import Parsed
+from fewmark.data.io.text.numbers import ParsedTable
+from fewmark.data.storage.disk import VALUE_BYTES, DiskMatrix, ValueFile, column_spans
+from fewmark.data.storage.scratch import cache_folder
 from fewmark.errors import FewmarkError
 from fewmark.runtime.atomic import replacing
 from fewmark.runtime.keys import product_key
@@ -23,7 +24,7 @@ _FINGERPRINT_BYTES = 1 << 16
 
 
 def folder() -> Path:
-    return Path(os.environ.get("FEWMARK_CACHE") or platformdirs.user_cache_dir("fewmark")) / "matrices"
+    return cache_folder() / "matrices"
 
 
 def size_limit() -> float:
@@ -37,7 +38,7 @@ def size_limit() -> float:
         ) from None
 
 
-def cached(path: Path, request: object, parse: Callable[[], Parsed]) -> tuple[Parsed, list[str]]:
+def cached(path: Path, request: object, parse: Callable[[], ParsedTable]) -> tuple[ParsedTable, list[str]]:
     """What `parse` returns for the file as it is now, and notes. A cache that fails only costs time."""
     if not size_limit():
         return parse(), []
@@ -47,6 +48,7 @@ def cached(path: Path, request: object, parse: Callable[[], Parsed]) -> tuple[Pa
     parsed = parse()
     with suppress(OSError):
         if _entry(path, request) == entry and _store(entry, parsed):
+            parsed = _load(entry) if isinstance(parsed.by_line, DiskMatrix) else parsed  # which frees the other file
             return parsed, [f"Kept a parsed copy of {path.name} in {entry.parent}; FEWMARK_CACHE_GB=0 turns that off."]
     return parsed, []
 
@@ -65,16 +67,22 @@ def _entry(path: Path, request: object) -> Path:
     return folder() / (hashlib.sha256(key.encode()).hexdigest()[:32] + _SUFFIX)
 
 
-def _load(entry: Path) -> Parsed:
-    with entry.open("rb") as stream:
-        values = np.load(stream, allow_pickle=False)
+def _load(entry: Path) -> ParsedTable:
+    """The values stay in the entry, from which they are read when they are needed."""
+    with ExitStack() as on_failure:
+        stream = on_failure.enter_context(entry.open("rb"))
+        np.lib.format.read_magic(stream)
+        shape, start = np.lib.format.read_array_header_1_0(stream)[0], stream.tell()
+        stream.seek(VALUE_BYTES * shape[0] * shape[1], os.SEEK_CUR)
         texts = pa.ipc.open_stream(stream.read()).read_all()
-    entry.touch()
-    return Parsed(values, [column.combine_chunks() for column in texts.columns])
+        entry.touch()
+        on_failure.pop_all()
+    values = DiskMatrix(ValueFile(stream, start), shape)
+    return ParsedTable(values, [column.combine_chunks() for column in texts.columns])
 
 
-def _store(entry: Path, parsed: Parsed) -> bool:
-    size = parsed.values.nbytes + sum(text.nbytes for text in parsed.texts)
+def _store(entry: Path, parsed: ParsedTable) -> bool:
+    size = parsed.by_line.nbytes + sum(text.nbytes for text in parsed.texts)
     if size > size_limit():
         return False
     entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -85,7 +93,10 @@ def _store(entry: Path, parsed: Parsed) -> bool:
     with replacing(entry) as partial:
         partial.touch(0o600)
         with partial.open("wb") as stream:
-            np.save(stream, parsed.values)
+            shape = parsed.by_line.shape
+            np.lib.format.write_array_header_1_0(stream, {"descr": "<f4", "fortran_order": True, "shape": shape})
+            for span in column_spans(shape):
+                stream.write(parsed.by_line[:, span].T.data)
             with pa.ipc.new_stream(stream, texts.schema) as writer:
                 writer.write_table(texts)
     return True

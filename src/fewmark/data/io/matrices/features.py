@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.io.text.columns import Hints
+from fewmark.data.storage.disk import Stored
 from fewmark.errors import FewmarkError, counted, some
 
 FEATURE_LIKE = r"(?i)^(cg\d{8}|ch\.|ENS[A-Z]*[GT]\d|[a-z]{3}[-.](mir|let)|MIMAT\d|ILMN_|AFFX|A_\d\d_P)|_at$"
@@ -36,7 +37,7 @@ def without_design_suffix(ids: pd.Index) -> pd.Index:
     return pd.Index([name.rpartition("_")[0] if cut else name for name, cut in zip(ids, suffixed, strict=True)])
 
 
-def tidy_features(values: Floats, ids: pd.Index, source: str, hints: Hints) -> tuple[Indices, pd.Index, list[str]]:
+def tidy_features(values: Stored, ids: pd.Index, source: str, hints: Hints) -> tuple[Indices, pd.Index, list[str]]:
     """The columns that are features, their ids, and notes."""
     notes = _date_notes(ids, source)
     is_known = ids.isin(hints.known_features)
@@ -60,7 +61,7 @@ def tidy_features(values: Floats, ids: pd.Index, source: str, hints: Hints) -> t
     return columns, bare[columns], notes
 
 
-def merge_repeats(values: Floats, columns: Indices, ids: pd.Index) -> tuple[Indices, pd.Index, list[str]]:
+def merge_repeats(values: Stored, columns: Indices, ids: pd.Index) -> tuple[Indices, pd.Index, list[str]]:
     """The columns and ids that are left, and a note, once repeats are averaged into the first of them, in place."""
     if ids.is_unique:
         return columns, ids, []
@@ -75,7 +76,7 @@ def _are_codes(column: Floats) -> bool:
     return bool(np.all(distinct == distinct.round())) and len(distinct) <= max(10, len(column) / 2)
 
 
-def _average_repeats(values: Floats, columns: Indices, ids: pd.Index) -> list[str]:
+def _average_repeats(values: Stored, columns: Indices, ids: pd.Index) -> list[str]:
     repeated = ids.duplicated(keep=False)
     groups: dict[str, list[int]] = {}
     for name, column in zip(ids[repeated], columns[repeated], strict=True):

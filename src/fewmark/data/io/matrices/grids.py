@@ -7,16 +7,22 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fewmark.arrays import Floats
 from fewmark.data.io.matrices import cache
 from fewmark.data.io.matrices.layout import Layout
-from fewmark.data.io.matrices.memory import check_fits
 from fewmark.data.io.matrices.quantities import Choice, form_of
 from fewmark.data.io.text.columns import Hints
-from fewmark.data.io.text.numbers import Parsed, ValueReader, decimal_mark, look_like_cts
+from fewmark.data.io.text.numbers import ParsedTable, ValueReader, decimal_mark, look_like_cts
 from fewmark.data.io.text.tables import distinct_names
 from fewmark.data.origin import Origin
 from fewmark.data.scales import Form
+from fewmark.data.storage.disk import Stored
+from fewmark.data.storage.writer import (
+    check_room,
+    interim,
+    loaded_if_it_fits,
+    part_of,
+    transposed,
+)
 from fewmark.errors import FewmarkError, counted
 
 _PEEKED_COLUMNS = 2_000
@@ -67,31 +73,22 @@ class Grid(ABC):
         return pd.DataFrame() if samples_in_rows else self.row_sheet()
 
     @abstractmethod
-    def values(self, samples_in_rows: bool) -> Floats:
-        """Samples × features, in Fortran order. The array is the caller's to change."""
+    def values(self, samples_in_rows: bool) -> Stored:
+        """Samples × features, in Fortran order. The matrix is the caller's to change."""
 
 
 def row_numbers(count: int) -> pd.Index:
     return pd.Index([str(number + 1) for number in range(count)], dtype=object)
 
 
-def fortran_copy(values: Floats) -> Floats:
-    """Copied in strips that stay in the processor's cache, which is several times faster than all at once."""
-    copy = np.empty(values.shape, np.float32, order="F")
-    with np.errstate(over="ignore"):  # what overflows is refused as infinite
-        for start in range(0, values.shape[1], 256):
-            copy[:, start : start + 256] = values[:, start : start + 256]
-    return copy
-
-
 class ArrayGrid(Grid):
-    """Samples × features that are already in memory."""
+    """Samples × features that have been read already."""
 
     samples_in_rows = True
 
     def __init__(
         self,
-        values: Floats,
+        values: Stored,
         samples: pd.Index,
         features: pd.Index,
         *,
@@ -109,8 +106,8 @@ class ArrayGrid(Grid):
     def row_sheet(self) -> pd.DataFrame:
         return self._sheet
 
-    def values(self, samples_in_rows: bool) -> Floats:
-        return self._values if samples_in_rows else fortran_copy(self._values.T)
+    def values(self, samples_in_rows: bool) -> Stored:
+        return self._values if samples_in_rows else transposed(self.source, self._values)
 
 
 class ChosenColumns(Grid):
@@ -134,8 +131,10 @@ class ChosenColumns(Grid):
     def row_sheet(self) -> pd.DataFrame:
         return self._whole.row_sheet()
 
-    def values(self, samples_in_rows: bool) -> Floats:
-        return self._whole.values(samples_in_rows=False).T.take(self._positions, axis=1).T
+    def values(self, samples_in_rows: bool) -> Stored:
+        with interim():
+            whole = self._whole.values(samples_in_rows=False)
+        return part_of(self.source, whole, np.asarray(self._positions), np.arange(whole.shape[1]))
 
 
 class TextGrid(Grid):
@@ -159,24 +158,24 @@ class TextGrid(Grid):
         )
         self.quantity, self.form = layout.quantity, "ct" if hints.are_cts or look_like_cts(first_values) else None
         self._expected_rows = int(table.file.text_bytes / table.line_bytes) + 1
-        check_fits(self.source, self._expected_rows, len(layout.values))
+        check_room(self.source, (len(layout.values), self._expected_rows))
 
     def row_ids(self) -> pd.Index:
         if not self.has_row_ids:
-            return row_numbers(len(self._parsed.values))
+            return row_numbers(self._parsed.n_lines)
         return pd.Index(self._parsed.texts[0].to_numpy(zero_copy_only=False), dtype=object)
 
     def row_sheet(self) -> pd.DataFrame:
         texts = [text.to_numpy(zero_copy_only=False) for text in self._parsed.texts[self.has_row_ids :]]
-        return pd.DataFrame(dict(zip(self.text_names, texts, strict=True)), range(len(self._parsed.values)))
+        return pd.DataFrame(dict(zip(self.text_names, texts, strict=True)), range(self._parsed.n_lines))
 
-    def values(self, samples_in_rows: bool) -> Floats:
-        if samples_in_rows:
-            check_fits(self.source, self._expected_rows, len(self.column_ids), copies=2)
-        return fortran_copy(self._parsed.values) if samples_in_rows else self._parsed.values.T
+    def values(self, samples_in_rows: bool) -> Stored:
+        with interim(samples_in_rows):
+            by_line = self._parsed.by_line
+        return transposed(self.source, by_line) if samples_in_rows else loaded_if_it_fits(by_line)
 
     @cached_property
-    def _parsed(self) -> Parsed:
+    def _parsed(self) -> ParsedTable:
         layout, table, limit = self.layout, self.layout.table, self._hints.max_detection_p
         texts = layout.texts if layout.ids is None else [layout.ids, *layout.texts]
         if limit is not None and not layout.has_p_values:
@@ -188,18 +187,24 @@ class TextGrid(Grid):
         reader = ValueReader(
             table, layout.values, texts, decimal_mark(table, layout.values), p_values, limit or 0, self.form == "ct"
         )
+
+        def parse() -> ParsedTable:
+            # A table that is wider than long probably has its samples in rows, and will be turned.
+            with interim(len(layout.values) > self._expected_rows):
+                return reader.read(self._expected_rows)
+
         if self._hints.cache and table.file.text_bytes >= cache.SMALLEST_BYTES:
             request = (table.start, layout.values, texts, reader.decimal, limit, self.form)
-            parsed, notes = cache.cached(table.file.path, request, lambda: reader.read(self._expected_rows))
+            parsed, notes = cache.cached(table.file.path, request, parse)
             self.notes += notes
         else:
-            parsed = reader.read(self._expected_rows)
-        if not len(parsed.values):
+            parsed = parse()
+        if not parsed.n_lines:
             raise FewmarkError(f"{self.source} has a header and only comments under it. Download or save it again.")
-        if layout.declared_rows not in (None, len(parsed.values)):
+        if layout.declared_rows not in (None, parsed.n_lines):
             raise FewmarkError(
                 f"Line 2 of {self.source} declares {layout.declared_rows:,} rows, but "
-                f"{counted(len(parsed.values), 'row')} follow. Correct that line, or download it again."
+                f"{counted(parsed.n_lines, 'row')} follow. Correct that line, or download it again."
             )
         if table.file.ends_mid_line:
             self.notes.append(f"The last line of {self.source} has no line ending. Check that it is not cut off.")

@@ -1,25 +1,9 @@
-"""Whether a matrix fits in this machine."""
-
-from contextlib import suppress
-from pathlib import Path
-
-import psutil
+"""Whether a table that must be held whole while it is read fits in this machine."""
 
 from fewmark.errors import FewmarkError
+from fewmark.runtime.memory import usable_bytes
 
 _OVERHEAD = 1.3
-
-
-def usable_bytes() -> int:
-    """The machine's memory, or the limit of the container or cluster job that this runs in."""
-    limits = [int(psutil.virtual_memory().total)]
-    with suppress(OSError):
-        own = Path(Path("/proc/self/cgroup").read_text().strip().rpartition(":")[2])
-        groups = [f"/sys/fs/cgroup{group}/memory.max" for group in (own, *own.parents)]
-        for setting in (*groups, "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-            with suppress(OSError, ValueError):
-                limits.append(int(Path(setting).read_text()))
-    return min(limits)
 
 
 def check_fits(source: str, n_rows: int, n_columns: int, copies: int = 1) -> None:

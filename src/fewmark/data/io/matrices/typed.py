@@ -10,14 +10,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fewmark.arrays import Floats
+from fewmark.arrays import Floats, Indices
 from fewmark.data.io.matrices.grids import Grid, row_numbers
-from fewmark.data.io.matrices.memory import check_fits
 from fewmark.data.io.text.cells import cell_text, is_number, is_text, is_undetected
 from fewmark.data.io.text.columns import Hints, find_id_column, is_id_name
 from fewmark.data.io.text.files import File
 from fewmark.data.io.text.numbers import BadCell, look_like_cts, to_floats, with_undetected
 from fewmark.data.io.text.tables import distinct_names
+from fewmark.data.storage.disk import Stored
+from fewmark.data.storage.writer import (
+    MatrixWriter,
+    check_room,
+)
 from fewmark.errors import FewmarkError
 from fewmark.runtime.threads import thread_map
 
@@ -76,7 +80,7 @@ class TypedGrid(Grid):
         self.text_names = distinct_names(names[column] for column in self._others)
         self.has_row_ids, self.notes, self.strays = ids is not None, [], {}
         self.first_row_ids = row_numbers(self._n_rows) if ids is None else pd.Index(ids, dtype=object)
-        check_fits(self.source, self._n_rows, len(self._values))
+        check_room(self.source, (self._n_rows, len(self._values)))
 
     _n_rows: int
 
@@ -97,30 +101,45 @@ class TypedGrid(Grid):
         texts = {name: self.texts(column) for name, column in zip(self.text_names, self._others, strict=True)}
         return pd.DataFrame(texts, range(self._n_rows), dtype=object)
 
-    def values(self, samples_in_rows: bool) -> Floats:
-        stored = np.empty((self._n_rows, len(self._values)), np.float32, order="F" if samples_in_rows else "C")
-        places = np.flatnonzero(self._numeric)
+    def values(self, samples_in_rows: bool) -> Stored:
+        shape = self._n_rows, len(self._values)
+        writer = MatrixWriter(self.source, shape if samples_in_rows else shape[::-1])
+        places, others = np.flatnonzero(self._numeric), np.flatnonzero(~self._numeric)
+        from_text = self._numbers_in_text(others)
+        # The columns of text go in with the strip of numeric ones that they lie among.
+        edges = [0, *places[1:].tolist(), len(self._values)]
 
         def store(strips: Strips) -> None:
             for rows, among, strip in strips:
-                at = among if self._numeric.all() else places[among]
+                at = slice(edges[among.start], edges[among.stop])
                 with np.errstate(over="ignore"):
-                    stored[rows, at] = strip = strip.astype(np.float32, copy=False)
-                refuse_infinity(strip, self.first_row_ids[rows], self.column_ids[at], self.source)
+                    strip = strip.astype(np.float32, copy=False)
+                refuse_infinity(strip, self.first_row_ids[rows], self.column_ids[places[among]], self.source)
+                if (inside := (others >= at.start) & (others < at.stop)).any():
+                    order = np.argsort(np.r_[places[among], others[inside]])
+                    strip = np.hstack([strip, from_text[rows, inside]])[:, order]
+                writer.put(*((rows, at, strip) if samples_in_rows else (at, rows, strip.T)))
 
-        series = self._strips([self._values[place] for place in places])
-        thread_map(store, series, len(series))
-        for place in np.flatnonzero(~self._numeric):
+        if len(places):
+            series = self._strips([self._values[place] for place in places])
+            thread_map(store, series, len(series))
+        else:
+            writer.put(slice(None), slice(None), from_text if samples_in_rows else from_text.T)
+        return writer.matrix
+
+    def _numbers_in_text(self, places: Indices) -> Floats:
+        numbers = np.empty((self._n_rows, len(places)), np.float32, order="F")
+        for column, place in enumerate(places):
             cells = self.texts(self._values[place])
             cells = with_undetected(cells) if self.form == "ct" else cells
             try:
-                stored[:, place] = to_floats(pa.array(cells, pa.string()), ".")
+                numbers[:, column] = to_floats(pa.array(cells, pa.string()), ".")
             except BadCell as bad:
                 raise FewmarkError(
                     f"Row '{self.first_row_ids[bad.position]}', column '{self.column_ids[place]}' of {self.source}: "
                     f"'{cells[bad.position]}' is not a finite number. Correct it, or make it missing."
                 ) from None
-        return stored if samples_in_rows else stored.T
+        return numbers
 
 
 def refuse_infinity(values: Floats, rows: pd.Index, columns: pd.Index, source: str) -> None:

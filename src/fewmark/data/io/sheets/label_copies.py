@@ -24,7 +24,7 @@ def label_copies(cohort: Cohort) -> Array:
         return copies
     # Nearly every feature differs within one of a few pairs of samples from the same class.
     screened = alike[:: max(1, len(alike) // _SCREENED_PAIRS)]
-    first, second = (cohort.matrix[cohort.rows[order[rows]]][:, cohort.columns] for rows in (screened, screened + 1))
+    first, second = np.split(np.asarray(cohort.view(order[np.r_[screened, screened + 1]])), 2)
     is_whole = ~(np.abs(first - np.rint(first)) > 0).any(axis=0)
     if cohort.scale != "counts" and is_whole.mean() > 0.5 and len(np.unique(first[np.isfinite(first)])) <= 5:
         return copies

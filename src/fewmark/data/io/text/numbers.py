@@ -1,4 +1,4 @@
-"""The values of a text table, streamed into one float32 array."""
+"""The values of a text table, streamed into one float32 matrix."""
 
 import re
 from collections import deque
@@ -15,6 +15,10 @@ from fewmark.arrays import Floats
 from fewmark.data.io.text.cells import MISSING_VALUES, is_fraction, is_undetected
 from fewmark.data.io.text.tables import Block, Table, needs_care, trimmed
 from fewmark.data.scales import LAST_CYCLE
+from fewmark.data.storage.disk import Stored
+from fewmark.data.storage.writer import (
+    ColumnAppender,
+)
 from fewmark.errors import FewmarkError
 
 # pyarrow's reader pays for each column of each block, so beyond this it is faster to split lines into one long column.
@@ -35,6 +39,18 @@ class Parsed(NamedTuple):
 
     values: Floats
     texts: list[pa.Array]
+
+
+class ParsedTable(NamedTuple):
+    """A whole table. `by_line` has a row for each of its value columns, and a column for each of its lines."""
+
+    by_line: Stored
+    texts: list[pa.Array]
+
+    @property
+    def n_lines(self) -> int:
+        """The number of lines that hold values."""
+        return self.by_line.shape[1]
 
 
 def to_floats(cells: pa.Array, decimal: str) -> Floats:
@@ -103,19 +119,14 @@ class ValueReader:
     max_p: float = 1.0
     are_cts: bool = False
 
-    def read(self, expected_rows: int) -> Parsed:
-        # Pages that are never written take no memory, so room to spare costs nothing.
-        values = np.empty((int(expected_rows * 1.2) + 16, len(self.values)), np.float32)
-        filled, texts = 0, [[pa.array([], pa.string())] for _ in self.texts]
+    def read(self, expected_rows: int) -> ParsedTable:
+        values = ColumnAppender(self.table.file.name, (len(self.values), expected_rows))
+        texts = [[pa.array([], pa.string())] for _ in self.texts]
         for part in self._parts():
-            if filled + len(part.values) > len(values):
-                values.resize((int(filled * 1.1) + len(part.values), len(self.values)), refcheck=False)
-            values[filled : filled + len(part.values)] = part.values
-            filled += len(part.values)
+            values.append(part.values.T)
             for chunks, chunk in zip(texts, part.texts, strict=True):
                 chunks.append(chunk)
-        values.resize((filled, len(self.values)), refcheck=False)
-        return Parsed(values, [pa.concat_arrays(chunks) for chunks in texts])
+        return ParsedTable(values.finish(), [pa.concat_arrays(chunks) for chunks in texts])
 
     def _parts(self) -> Iterator[Parsed]:
         """Each block in order. Later ones are parsed while this thread decompresses."""

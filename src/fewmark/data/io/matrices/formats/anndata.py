@@ -8,11 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewmark.arrays import Floats
-from fewmark.data.io.matrices.grids import Grid, fortran_copy
-from fewmark.data.io.matrices.memory import check_fits
+from fewmark.data.io.matrices.grids import Grid
 from fewmark.data.io.matrices.typed import as_texts, refuse_infinity, refusing_damage, text_frame
 from fewmark.data.io.text.files import File
+from fewmark.data.storage.disk import Stored, column_spans
+from fewmark.data.storage.writer import (
+    MatrixWriter,
+    interim,
+    row_spans,
+    transposed,
+)
 from fewmark.errors import FewmarkError, some, suggest
 
 
@@ -68,15 +73,24 @@ class AnnDataGrid(Grid):
     def other_feature_ids(self, samples_in_rows: bool) -> pd.DataFrame:
         return text_frame(self._var if samples_in_rows else self._obs)
 
-    def values(self, samples_in_rows: bool) -> Floats:
-        check_fits(self.source, len(self.first_row_ids), len(self.column_ids), copies=2)
+    def values(self, samples_in_rows: bool) -> Stored:
+        with interim(not samples_in_rows):
+            writer = MatrixWriter(self.source, (len(self.first_row_ids), len(self.column_ids)))
         with self._parts() as parts:
-            stored = self._read(parts[self._layer])
-            stored = stored.to_memory() if hasattr(stored, "to_memory") else stored
-            dense = stored.toarray() if hasattr(stored, "toarray") else np.asarray(stored)
-        values = fortran_copy(dense if samples_in_rows else dense.T)
-        refuse_infinity(values if samples_in_rows else values.T, self.first_row_ids, self.column_ids, self.source)
-        return values
+            stored, shape = parts[self._layer], writer.matrix.shape
+            if isinstance(self._data, File) and not hasattr(stored, "shape"):  # a group of sparse arrays
+                stored = sys.modules["anndata"].io.sparse_dataset(stored)
+            if getattr(stored, "format", "") == "csc":
+                tiles = [(slice(None), columns) for columns in column_spans(shape)]
+            else:
+                tiles = [(rows, slice(None)) for rows in row_spans(shape)]
+            for rows, columns in tiles:
+                part = stored[rows, columns]
+                with np.errstate(over="ignore"):  # what overflows is refused as infinite
+                    tile = np.asarray(part.toarray() if hasattr(part, "toarray") else part, np.float32)
+                refuse_infinity(tile, self.first_row_ids[rows], self.column_ids[columns], self.source)
+                writer.put(rows, columns, tile)
+        return writer.matrix if samples_in_rows else transposed(self.source, writer.matrix)
 
     @contextmanager
     def _parts(self) -> Iterator[dict[str, Any]]:

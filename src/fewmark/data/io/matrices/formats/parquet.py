@@ -56,12 +56,13 @@ class ParquetGrid(TypedGrid):
     def _strips(self, columns: list[int]) -> list[Strips]:
         metadata = self._reader.metadata
         starts = np.cumsum([0, *(metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))])
+        runs = list(column_slices(len(columns), int(np.diff(starts).max())))
 
         def read(reader: Any, groups: range) -> Strips:
             with refusing_damage(self._file):
                 for group in groups:
-                    rows = slice(starts[group], starts[group + 1])
-                    for among in column_slices(len(columns) if rows.stop > rows.start else 0, rows.stop - rows.start):
+                    rows = slice(int(starts[group]), int(starts[group + 1]))
+                    for among in runs if rows.stop > rows.start else ():
                         yield rows, among, _as_array(reader.read_row_group(group, columns[among], use_threads=False))
 
         count = min(_READERS, metadata.num_row_groups) if metadata.num_columns <= _MOST_COLUMNS_TO_SHARE else 1

@@ -1,0 +1,1 @@
+"""Where a matrix is kept: in memory if it fits, and otherwise in a file."""

@@ -1,0 +1,69 @@
+"""How much memory a run may use, and how much of that is left."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+
+import psutil
+
+from fewmark.errors import FewmarkError
+
+_SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*([mgt])(i?)b?", re.IGNORECASE)
+_FEWEST_BYTES = 1e6  # a smaller number was surely meant as gigabytes
+#: What a study holds beside its matrix and its running tasks: libraries, fitted steps, scores and tables.
+_STUDY_BYTES = 500e6
+# The largest tasks hold a few copies of their samples' values on this many features.
+_TASK_COPIES, _TASK_FEATURES = 4, 10_000
+
+_stated_limit: ContextVar[float | None] = ContextVar("memory_limit", default=None)
+
+
+def size_in_bytes(size: str | float) -> float:
+    """Read a size such as "8GB", "512 MiB" or "8g". A number is a count of bytes."""
+    if isinstance(size, str) and (found := _SIZE.fullmatch(size.strip())) and float(found[1]) > 0:
+        base = 1024.0 if found[3] else 1000.0
+        return float(found[1]) * base ** (2 + "mgt".index(found[2].lower()))
+    if isinstance(size, int | float) and size >= _FEWEST_BYTES:
+        return size
+    raise FewmarkError(f"--memory must be a size with its unit, such as 8GB or 1500MB, not '{size}'.")
+
+
+@contextmanager
+def memory_limit(size: str | float | None) -> Iterator[None]:
+    """Keep what is read and run inside this block within `size`. None leaves the limit as it is."""
+    token = _stated_limit.set(_stated_limit.get() if size is None else size_in_bytes(size))
+    try:
+        yield
+    finally:
+        _stated_limit.reset(token)
+
+
+def usable_bytes() -> int:
+    """Return the machine's memory, or the limit of the container or cluster job that this runs in."""
+    limits = [int(psutil.virtual_memory().total)]
+    with suppress(OSError):
+        own = Path(Path("/proc/self/cgroup").read_text().strip().rpartition(":")[2])
+        groups = [f"/sys/fs/cgroup{group}/memory.max" for group in (own, *own.parents)]
+        for setting in (*groups, "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+            with suppress(OSError, ValueError):
+                limits.append(int(Path(setting).read_text()))
+    return min(limits)
+
+
+def spare_bytes() -> float:
+    """Return how much more this process may take: what is free, and no more than a stated limit leaves."""
+    limit = min(usable_bytes(), _stated_limit.get() or float("inf"))
+    return float(min(psutil.virtual_memory().available, limit - psutil.Process().memory_info().rss))
+
+
+def study_bytes(n_samples: int, n_features: int, n_tasks: int) -> float:
+    """Return roughly the memory that a study needs beside its matrix, with `n_tasks` running at once."""
+    return _STUDY_BYTES + n_tasks * _TASK_COPIES * 4.0 * n_samples * min(n_features, _TASK_FEATURES)
+
+
+def tasks_that_fit(n_samples: int, n_features: int) -> int:
+    """Return how many of a study's tasks the spare memory holds at once, which may be none."""
+    each = study_bytes(n_samples, n_features, 1) - _STUDY_BYTES
+    return max(0, int((spare_bytes() - _STUDY_BYTES) / each))
