@@ -48,7 +48,7 @@ def _from_format_1(signature: Record) -> Record:
         "validation": old["validation"],
         "adapted_on": None,
         "background": None,
-        "origin": Record("origin", {"method": "", "designs": [], "max_detection_p": None}),
+        "origin": Record("origin", {"method": "", "designs": [], "max_detection_p": None, "failed": {}, "depth": None}),
     }
     return Record("signature", new)
 

@@ -143,7 +143,14 @@ KINDS = {
     ),
     # Raw methylation
     "origin": Kind(
-        "data.origin:Origin", {"method": "method", "designs": "designs", "max_detection_p": "max_detection_p"}
+        "data.origin:Origin",
+        {
+            "method": "method",
+            "designs": "designs",
+            "max_detection_p": "max_detection_p",
+            "failed": "failed",
+            "depth": "depth",
+        },
     ),
     "array-design": Kind(
         "data.array_design:ArrayDesign",
