@@ -20,6 +20,8 @@ def clinical_lines(run: Run) -> Iterator[tuple[str, str]]:
         ]
         if "threshold" in point:
             yield "Threshold", f"Set for {exact_percent(point['asked_specificity'])} specificity: {', '.join(rates)}."
+        if "threshold" in point and (even := run.fact("baselines.panel.balanced_accuracy")) is not None:
+            yield "Without it", f"Balanced accuracy {decimal(even, 3)}; compare other sizes and baselines with this."
         if "ppv" in point:
             whose = "" if point["prevalence_is_given"] else " (this cohort's; give yours with --prevalence)"
             values = f"PPV {exact_percent(point['ppv'])}, NPV {exact_percent(point['npv'])}"

@@ -71,7 +71,7 @@ def added_value(run: Run) -> Blocks:
         return
     verdict = "The markers add to them." if added["markers_add"] else "The markers are not shown to add to them."
     yield Text(
-        f"The model also uses the sample sheet's {some(added['covariates'], 20)}, so predict needs --samples. "
+        f"The model also uses covariates ({some(added['covariates'], 20)}), so predict needs --samples. "
         f"{verdict} 'Panel alone' is the whole procedure run again without the covariates, and may choose other "
         "markers. The baselines under Performance have no covariates."
     )
@@ -91,6 +91,7 @@ def added_value(run: Run) -> Blocks:
         ends = zip(table[metric], table[f"{metric}_low"], table[f"{metric}_high"], strict=True)
         shown[metric] = [f"{decimal(value, 3)} ({span(low, high)})" for value, low, high in ends]
     caption = "With 95% intervals. Differences are paired, on the same held-out samples. A lower log loss is better."
+    caption += " Only sensitivity and specificity follow the threshold." * ("specificity" in table)
     yield Table("Added value", caption, shown, "added_value")
 
 
@@ -109,13 +110,13 @@ def survival(run: Run) -> Blocks:
     yield Chart(
         "survival",
         "Survival by predicted class",
-        "Kaplan-Meier curves. A tick marks the end of a follow-up without an event."
+        "Kaplan-Meier curves. A tick marks the end of a follow-up without an event, and any band is a 95% interval."
         + f" The {len(largest)} largest classes are coloured." * (len(largest) < len(table)),
         kaplan_meier(points, largest, outcome["time"]),
     )
     caption = (
-        f"Hazard ratios are against {outcome['reference']}, with 95% intervals. A blank median was not reached, and a "
-        "blank ratio cannot be estimated."
+        f"Hazard ratios are against '{outcome['reference']}', with 95% intervals. A blank median was not reached, and "
+        "a blank ratio cannot be estimated."
     )
     yield run.table("survival", "Hazard ratios", caption)
     at_risk = {
