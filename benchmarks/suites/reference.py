@@ -83,11 +83,11 @@ def rows_of(name, parts):
 
 
 def run():
-    parts = [predictions(simulated_counts(seed), np.arange(160), np.arange(160, 500)) for seed in range(8)]
+    parts = [predictions(simulated_counts(seed), np.arange(160), np.arange(160, 500)) for seed in range(10, 18)]
     rows = list(rows_of("Simulated", parts))
     cohort, group = real_cohort("sarcoma_mirna_msk")
     parts = []
-    for seed in range(4):
+    for seed in range(10, 14):
         folds = StratifiedGroupKFold(5, shuffle=True, random_state=seed)
         splits = folds.split(cohort.rows, cohort.labels, cohort.column(group))
         parts += [predictions(cohort, *split, group) for split in splits]

@@ -12,7 +12,7 @@ from fewmark.steps.frozen.base import FrozenTransform
 
 @dataclass(frozen=True, eq=False)
 class RelativeToReference(FrozenTransform):
-    """Gives `columns` as they would be if the sample's reference markers were at their training levels.
+    """Gives `columns` as they would be if the sample's reference markers were at fixed levels.
 
     A sample's offset is the median, over the reference markers, of log2(value) − level. Its values are divided by
     2 ** offset. Where the values are logs already, no log is taken and the offset is subtracted. A sample that
@@ -23,7 +23,7 @@ class RelativeToReference(FrozenTransform):
     columns, references : ndarray of int
         The positions of the markers and of the reference markers among the inputs.
     levels : ndarray
-        Each reference marker's mean log in training.
+        Each reference marker's mean log in training. For counts, all are lowered by the same amount.
     are_logs : bool
         Whether the inputs are logs.
     """

@@ -8,7 +8,7 @@ from fewmark.steps.base import Transform
 from fewmark.steps.frozen.base import FrozenTransform
 from fewmark.steps.frozen.transforms import MILLION, Log2, PerMillion, library_sizes
 
-_READS_IN_OFFSET = 8
+READS_IN_OFFSET = 8
 
 
 class LibrarySize(Transform):
@@ -28,7 +28,7 @@ class LibrarySize(Transform):
         self.active_ = X.scale == "counts"
         sizes = library_sizes(X) if self.active_ else np.empty(0)
         shallow = np.quantile(sizes[sizes > 0], 0.1) if (sizes > 0).any() else np.inf
-        rounded = float(f"{shallow / _READS_IN_OFFSET:.1g}")
+        rounded = float(f"{shallow / READS_IN_OFFSET:.1g}")
         self.total_ = min(MILLION, max(1.0, rounded))
 
     @property

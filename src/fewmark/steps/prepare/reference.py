@@ -11,6 +11,7 @@ from fewmark.errors import FewmarkError, some
 from fewmark.steps.base import Transform
 from fewmark.steps.frozen.base import FrozenTransform
 from fewmark.steps.frozen.reference import RelativeToReference, as_logs
+from fewmark.steps.prepare.normalise import READS_IN_OFFSET
 from fewmark.steps.settings import require_number
 
 #: At most one feature in this many becomes a reference marker, which leaves the others to choose a panel from.
@@ -50,6 +51,10 @@ class ReferenceMarkers(Transform):
         self.references_ = np.empty(0, np.intp) if X.scale == "beta" else self._choose(X)
         logs = pd.DataFrame(as_logs(X.take(self.references_), self.are_logs_), dtype=np.float64)
         self.levels_ = logs.mean().to_numpy()
+        if X.scale == "counts" and self.is_active:
+            # As with a library size, the 1 in a later log2(x + 1) must be worth several reads of a shallow sample.
+            shallow = (logs - self.levels_).median(axis=1).quantile(0.1)
+            self.levels_ = self.levels_ + shallow - np.log2(READS_IN_OFFSET)
 
     def _choose(self, X: View) -> Indices:
         if self.markers == "auto":
