@@ -42,7 +42,7 @@ def side_by_side(signature: Signature, held: HeldOut, names: Array) -> pd.DataFr
         is_test = record.get("scheme", "").startswith("a test set")
         name = f"test set (held out{before})" if is_test else f"training (cross-validated{before})"
         rows.append({"cohort": name, "n": record.get("n_test" if is_test else "n_training")} | _saved_scores(record))
-    external = scores_by_cohort(held, names.astype(str))
+    external = scores_by_cohort(held, names.astype(str), signature.classes)
     at_home = [row | {"role": "discovery", "classes": len(signature.classes)} for row in rows]
     table = pd.DataFrame([*at_home, *external.assign(role="external").to_dict("records")])
     table = table[["cohort", "role", *external.columns[1:]]]

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewmark.analysis.scores import headline_scores
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.findings import Findings
 from fewmark.errors import counted, some
 from fewmark.kernels.linear.softmax import balanced_weights, softmax
-from fewmark.metrics.intervals import score_intervals
 from fewmark.model.calibration import fit_temperature
-from fewmark.model.calls import Reason
 from fewmark.model.signature import Signature
 from fewmark.steps.prepare.normalised import normalised
 from fewmark.study.design.design import Design
@@ -22,7 +21,7 @@ _MOST_SHARPENING = 10.0
 _REVERSED = -2.0  # standard errors
 
 
-def scores_by_cohort(held: HeldOut, cohorts: Array) -> pd.DataFrame:
+def scores_by_cohort(held: HeldOut, cohorts: Array, classes: Array) -> pd.DataFrame:
     """Score the predictions of each cohort on their own.
 
     Parameters
@@ -31,6 +30,8 @@ def scores_by_cohort(held: HeldOut, cohorts: Array) -> pd.DataFrame:
         The predictions.
     cohorts : ndarray of str
         Each prediction's cohort.
+    classes : ndarray of str
+        The model's classes.
 
     Returns
     -------
@@ -40,9 +41,10 @@ def scores_by_cohort(held: HeldOut, cohorts: Array) -> pd.DataFrame:
     rows = []
     for name in np.unique(cohorts):
         own = cohorts == name
-        y, probabilities = held.y[own], held.probabilities[own]
-        scores = score_intervals(y, probabilities, units=held.units[own], cross_validated=False)
-        called = held.reasons[own] == Reason.NONE
+        y, table = held.y[own], held.table[own]
+        part = HeldOut(y, held.probabilities[own], held.units[own], table, held.reasons[own])
+        scores = headline_scores(part, classes, cross_validated=False)
+        called = table["call"].isin(classes)
         rows.append(
             {
                 "cohort": name,
@@ -54,7 +56,7 @@ def scores_by_cohort(held: HeldOut, cohorts: Array) -> pd.DataFrame:
                 "auc": scores["auc"]["value"],
                 "call_rate": called.mean(),
                 "calls": called.sum(),
-                "calls_right": (called & (probabilities.argmax(axis=1) == y)).sum(),
+                "calls_right": (table["call"] == classes[y]).sum(),
             }
         )
     return pd.DataFrame(rows)
@@ -77,7 +79,7 @@ def study_findings(result: StudyResult) -> Findings:
             f"{some([f'{name} (in {study})' for name, study in lone.items()], 20)}.{cost * result.is_cross_validated}"
         )
     if result.is_cross_validated:
-        scores = scores_by_cohort(result.headline, result.headline.table["fold"].to_numpy(str))
+        scores = scores_by_cohort(result.headline, result.headline.table["fold"].to_numpy(str), design.classes)
         found.tables["studies"] = scores.rename(columns={"cohort": "study"})
     if result.final.model.panel:
         effects = found.tables["study_effects"] = _marker_effects(design, result.final.model.panel, studies)

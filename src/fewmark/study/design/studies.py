@@ -59,8 +59,8 @@ class StudySplitter(Splitter):
         """A split whose inner folds are its training rows' studies, or random ones if no study can be left out."""
         outer = self.split(rows, held_out)
         rows = outer.rows  # without spoilt samples
-        names, folds = np.unique(self.studies[rows], return_inverse=True)
-        if len(names) > INNER_FOLDS:
+        folds: Indices = np.unique(self.studies[rows], return_inverse=True)[1]
+        if folds.max() >= INNER_FOLDS:
             folds = stratified_folds(self.y[rows], INNER_FOLDS, outer.seed, folds)
         inner = []
         for fold in np.unique(folds):
