@@ -8,7 +8,7 @@ from fewmark.report.figures import grids, rows
 from fewmark.report.figures.canvas import Drawing
 from fewmark.report.figures.style import BLUE
 
-_DOT = {"color": BLUE, "marker": "o"}
+_DOT = {"color": BLUE, "marker": "o", "linestyle": ""}
 _MOST_MARKERS = 30
 _LARGE_EFFECT = 2.0  # SDs
 
