@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from fewmark.analysis.markers import best
 from fewmark.analysis.markers.best import class_markers, pair_markers
 from fewmark.analysis.markers.moderated import ModeratedFit
 from fewmark.data.view import View
@@ -78,3 +79,16 @@ def test_every_class_gets_markers_and_its_own_come_first():
     pair = pair_markers(fit, [("a", "b")], classes, features, in_panel)
     assert set(pair["feature"][:2]) == {"f11", "f12"}
     assert pair["difference"][0] == pytest.approx((X[y == 0].mean(0) - X[y == 1].mean(0))[int(pair["feature"][0][1:])])
+
+
+def test_best_markers_do_not_depend_on_the_size_of_the_pieces(monkeypatch):
+    X, y = cohort(4, missing=0.05)
+    names = np.array(list("abcd"), object), np.array([f"f{column}" for column in range(300)], object)
+    in_panel = np.arange(300) % 40 == 39
+    whole = class_markers(fitted(X, y), *names, in_panel)
+    monkeypatch.setattr(best, "_PIECE_MEANS", 28)
+    pd.testing.assert_frame_equal(class_markers(fitted(X, y), *names, in_panel), whole)
+    monkeypatch.setattr(best, "_FROM_ALL", 300)
+    every_rank = class_markers(fitted(X, y), *names, in_panel).set_index(["class", "feature"])["rank"]
+    assert whole["rank"].max() > 10
+    assert whole["rank"].tolist() == every_rank[list(zip(whole["class"], whole["feature"], strict=True))].tolist()

@@ -27,7 +27,7 @@ from fewmark import (
 )
 from fewmark.data.scales import guess_scale
 from fewmark.data.view import View
-from fewmark.kernels.class_pairs import best_for_each_pair
+from fewmark.kernels.class_pairs import keep_best_for_each_pair
 from fewmark.kernels.linear.denoising import denoising_averages
 from fewmark.steps.classifiers.blend import _class_shape
 from fewmark.steps.moments import f_statistic, most_variable
@@ -173,7 +173,10 @@ def test_the_screen_keeps_planted_markers_among_many():
 @given(seeds, st.integers(2, 6), st.integers(1, 5))
 def test_best_for_each_pair_equals_sorting(seed, n_classes, count):
     means = np.random.default_rng(seed).normal(size=(40, n_classes)).astype(np.float32)
-    best = best_for_each_pair(means, count)
+    best, gaps = np.full((n_classes, n_classes, count), -1, np.int32), np.zeros((n_classes, n_classes, count), "f4")
+    for start in range(0, len(means), 7):
+        piece = means[start : start + 7]
+        keep_best_for_each_pair(piece, np.ptp(piece, axis=1), np.ones(len(piece), "f4"), start, best, gaps)
     for second, first in combinations(range(n_classes), 2):
         assert set(best[first, second]) == set(np.argsort(-abs(means[:, first] - means[:, second]))[:count])
 

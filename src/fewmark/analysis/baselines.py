@@ -25,7 +25,7 @@ _SHOWN = ("balanced_accuracy", "accuracy", "mcc")
 
 def _baseline_scores(data: StudyData, split: Split, size: int, n_jobs: int) -> Floats:
     """A task: probabilities of the commonest class, all features, and each random panel."""
-    train, new = data.cohort.view(split.rows), data.cohort.view(split.held_out)
+    train, new = data.values(split.rows), data.values(split.held_out)
     for step in normalising_steps():
         train, new = step.fit(train).apply(train), step.apply(new)
     scores = np.zeros((2 + RANDOM_PANELS, len(split.held_out), data.n_classes), np.float32)

@@ -10,7 +10,7 @@ from fewmark.errors import some
 from fewmark.recipes.recipe import NamedStep
 from fewmark.steps.base import Selector
 from fewmark.steps.explain.base import FinalFit, FittedCandidate, Knowledge
-from fewmark.steps.prepare.normalised import normalised
+from fewmark.steps.prepare.normalised import normalised_view
 from fewmark.study.search.candidates import Candidate
 from fewmark.study.search.result import StudyResult
 from fewmark.study.search.tasks import panels_at
@@ -52,7 +52,7 @@ def _unmatched_biology(found: Findings, fit: FinalFit) -> list[str]:
 
 def _final_fit(result: StudyResult, knowledge: Knowledge) -> FinalFit:
     cohort, winner = result.design.training_cohort, result.final.winner
-    X, usable = normalised(cohort)
+    X, usable = normalised_view(result.design.data.values(result.design.training_rows))
     # From the cohort's columns to the explainers'. A constant feature gets -1, and so does the sheet's source, -1.
     place = np.full(cohort.shape[1] + 1, -1)
     place[usable] = np.arange(len(usable))

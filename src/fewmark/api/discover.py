@@ -13,6 +13,7 @@ from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError
 from fewmark.model.calls import MIN_CONFIDENCE
 from fewmark.recipes.recipe import Recipe
+from fewmark.runtime.memory import jobs_within_memory, memory_limit
 from fewmark.study.design.settings import Conditions, Merges
 
 Options = ParamSpec("Options")
@@ -70,6 +71,7 @@ def discover(
     cache: bool = True,
     seed: int = 0,
     jobs: int | None = None,
+    memory: str | float | None = None,
     scheduler: Any = None,
     progress: bool = False,
 ) -> Results:
@@ -156,6 +158,9 @@ def discover(
         The same seed gives the same result at any number of workers.
     jobs : int, optional
         The number of threads; every usable core by default.
+    memory : str or number, optional
+        The most memory to use, such as ``"8GB"``, or in bytes. By default it is what the machine has free. A matrix
+        that does not fit is worked on from a temporary file, with the same results.
     scheduler : str or distributed.Client, optional
         Run on this Dask scheduler.
     progress : bool, default False
@@ -231,5 +236,7 @@ def _study(kind: str, recipes: list[Any], arguments: dict[str, Any]) -> Results:
     scheduler, progress = arguments.pop("scheduler"), arguments.pop("progress")
     del arguments["recipe"]
     check_out(out)
-    plan = make_plan(kind, matrix, samples, label, recipes, arguments)
-    return run(plan.carry_out, plan.identity, out, jobs=arguments["jobs"], scheduler=scheduler, progress=progress)
+    with memory_limit(arguments.pop("memory")):
+        plan = make_plan(kind, matrix, samples, label, recipes, arguments)
+        jobs = jobs_within_memory(arguments["jobs"], *plan.design.cohort.shape)
+        return run(plan.carry_out, plan.identity, out, jobs=jobs, scheduler=scheduler, progress=progress)

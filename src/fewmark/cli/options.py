@@ -13,6 +13,10 @@ BIOLOGY = "Biology"
 Out = Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the results.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.", rich_help_panel=RUNNING)]
 Jobs = Annotated[int | None, Option(min=1, help="Threads. Default: every usable core.", rich_help_panel=RUNNING)]
+Memory = Annotated[
+    str | None,
+    Option(metavar="SIZE", help="The most to use, such as 8GB. Default: what is free.", rich_help_panel=RUNNING),
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.", rich_help_panel=RUNNING)
 ]

@@ -10,6 +10,7 @@ import pandas as pd
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.scales import Scale, guess_scale
 from fewmark.data.storage.disk import Stored
+from fewmark.data.summary import Summariser, SummarisingReader
 
 _BLOCK_VALUES = 1 << 18  # a block stays in the processor's cache while it is worked on
 
@@ -145,7 +146,7 @@ class View:
     def select(self, columns: Indices) -> "View":
         """Return a view of these `columns`, in this order. Nothing is read yet."""
         required = np.flatnonzero(np.isin(columns, self.required)) if self.required.size else self.required
-        return View(
+        selected = View(
             shape=(self.shape[0], len(columns)),
             read=lambda wanted: self.read(columns[wanted]),
             scale=self.scale,
@@ -154,6 +155,18 @@ class View:
             describer=lambda wanted: self.describe(columns[wanted]),
             class_averages=self.class_averages,
         )
+        if (summariser := self.summariser) is None:
+            return selected
+        return selected.with_summariser(lambda wanted, y: summariser(columns[wanted], y))
+
+    @property
+    def summariser(self) -> Summariser | None:
+        """What gives class means and the like without reading the values, where a large study has kept their sums."""
+        return self.read.summariser if isinstance(self.read, SummarisingReader) else None
+
+    def with_summariser(self, summariser: Summariser | None) -> "View":
+        """Return this view with a `summariser` of its values. Any change of the values drops it again."""
+        return self if summariser is None else replace(self, read=SummarisingReader(self.read, summariser))
 
     def map(self, change: Callable[[Floats, Indices], Floats], scale: Scale | None = None) -> "View":
         """Return a view of the same columns with other values.

@@ -1,5 +1,6 @@
 """How much memory a run may use, and how much of that is left."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,8 +9,10 @@ from pathlib import Path
 
 import psutil
 
-from fewmark.errors import FewmarkError
+from fewmark.errors import FewmarkError, counted
+from fewmark.runtime.threads import thread_count
 
+log = logging.getLogger("fewmark")
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*([mgt])(i?)b?", re.IGNORECASE)
 _FEWEST_BYTES = 1e6  # a smaller number was surely meant as gigabytes
 #: What a study holds beside its matrix and its running tasks: libraries, fitted steps, scores and tables.
@@ -63,7 +66,14 @@ def study_bytes(n_samples: int, n_features: int, n_tasks: int) -> float:
     return _STUDY_BYTES + n_tasks * _TASK_COPIES * 4.0 * n_samples * min(n_features, _TASK_FEATURES)
 
 
-def tasks_that_fit(n_samples: int, n_features: int) -> int:
-    """Return how many of a study's tasks the spare memory holds at once, which may be none."""
-    each = study_bytes(n_samples, n_features, 1) - _STUDY_BYTES
-    return max(0, int((spare_bytes() - _STUDY_BYTES) / each))
+def jobs_within_memory(jobs: int | None, n_samples: int, n_features: int) -> int | None:
+    """Return `jobs`, or fewer where the spare memory does not hold that many tasks of a study of this shape."""
+    for_tasks, each = spare_bytes() - _STUDY_BYTES, study_bytes(n_samples, n_features, 1) - _STUDY_BYTES
+    if for_tasks < each:
+        needed = psutil.Process().memory_info().rss + _STUDY_BYTES + each
+        log.warning(f"This study needs about {needed / 1e9:.1f} GB even on one thread, which is more than it has.")
+    n_tasks = max(1, int(for_tasks / each))
+    if n_tasks >= (thread_count(-1) if jobs in (None, -1) else jobs or 0):
+        return jobs
+    log.info(f"Running on {counted(n_tasks, 'thread')}, as the memory holds no more. --memory sets the limit.")
+    return n_tasks

@@ -10,6 +10,7 @@ from fewmark.data.view import View
 from fewmark.kernels.arithmetic import unbounded_ratio
 from fewmark.kernels.moments import grouped_moments
 from fewmark.steps.base import best_first
+from fewmark.steps.summaries import summarise
 
 
 @dataclass(frozen=True)
@@ -74,5 +75,5 @@ def most_variable(X: View, count: int) -> Indices:
     """The columns of highest variance, in their order in X."""
     if X.shape[1] <= count:
         return np.arange(X.shape[1])
-    squares = np.concatenate([moments.squares[0] for _, moments in moments_by_block(X, np.zeros(X.shape[0], np.intp))])
+    squares = summarise(X).squares
     return np.sort(best_first(squares)[:count])

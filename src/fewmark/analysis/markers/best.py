@@ -1,6 +1,8 @@
 """The best single markers of each class, and of each pair of classes, among all features."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,17 @@ from fewmark.arrays import Array, Floats, Indices
 #: This many are listed from all features, and then the best few of the panel, where they are not among them.
 _FROM_ALL, _FROM_PANEL = 10, 3
 _COLUMNS = ["rank", "feature", "in_panel", "direction", "difference", "effect", "t"]
+_PIECE_MEANS = 1 << 18
+
+
+class _Contrasts(NamedTuple):
+    """Features × comparisons. A feature without a difference, or that some class lacks, has the merit -inf."""
+
+    merit: Floats
+    difference: Floats
+    effect: Floats
+    t: Floats
+    margin: Floats
 
 
 def class_markers(fit: ModeratedFit, classes: Array, features: Array, in_panel: Array) -> pd.DataFrame:
@@ -22,7 +35,7 @@ def class_markers(fit: ModeratedFit, classes: Array, features: Array, in_panel: 
     Parameters
     ----------
     fit : ModeratedFit
-        The class means of all features.
+        The tests of all features.
     classes, features : array of str
         Their names.
     in_panel : array of bool
@@ -34,20 +47,22 @@ def class_markers(fit: ModeratedFit, classes: Array, features: Array, in_panel: 
         `class`, `rank`, `feature`, `in_panel`, `direction`, `difference`, `effect`, `t` and `margin`. The effect and
         the margin are in standard deviations.
     """
-    n_others, spread = len(classes) - 1, np.sqrt(fit.variances).astype(np.float32)
-    ordered = np.sort(fit.means, axis=0)
-    lowest, next_lowest, next_highest, highest = ordered[[0, 1, -2, -1]]
-    total, shares = fit.means.sum(axis=0), 1 / np.maximum(fit.counts, 1)
-    total_share, parts = shares.sum(axis=0), []
-    for name, own, share in zip(classes, fit.means, shares, strict=True):
-        difference = own - (total - own) / n_others
-        above = own - np.where(own == highest, next_highest, highest)
-        below = np.where(own == lowest, next_lowest, lowest) - own
-        margin = np.where(difference > 0, above, below)
-        error = np.sqrt(share + (total_share - share) / n_others**2)
-        rows = _best((np.abs(difference) + margin) / spread, difference, spread, error, features, in_panel)
-        parts.append(rows.assign(**{"class": name}, margin=(margin / spread)[rows.index]))
-    return pd.concat(parts, ignore_index=True)[["class", *_COLUMNS, "margin"]]
+    parts = _best(partial(_against_the_rest, fit), len(classes), features, in_panel)
+    named = [rows.assign(**{"class": name}) for name, rows in zip(classes, parts, strict=True)]
+    return pd.concat(named, ignore_index=True)[["class", *_COLUMNS, "margin"]]
+
+
+def _against_the_rest(fit: ModeratedFit, columns: Indices) -> _Contrasts:
+    (means, counts), spread = fit.class_means(columns), np.sqrt(fit.variances[columns, None]).astype(np.float32)
+    n_others, shares = means.shape[1] - 1, 1 / np.maximum(counts, 1)
+    lowest, next_lowest, next_highest, highest = np.sort(means, axis=1)[:, [0, 1, -2, -1]].T[:, :, None]
+    difference = means - (means.sum(axis=1, keepdims=True) - means) / n_others
+    above = means - np.where(means == highest, next_highest, highest)
+    below = np.where(means == lowest, next_lowest, lowest) - means
+    effect, margin = difference / spread, np.where(difference > 0, above, below) / spread
+    error = np.sqrt(shares + (shares.sum(axis=1, keepdims=True) - shares) / n_others**2)
+    merit = np.where(np.abs(difference) > 0, np.abs(effect) + margin, -np.inf)
+    return _Contrasts(merit, difference, effect, effect / error, margin)
 
 
 def pair_markers(
@@ -58,7 +73,7 @@ def pair_markers(
     Parameters
     ----------
     fit : ModeratedFit
-        The class means of all features.
+        The tests of all features.
     pairs : iterable of (str, str)
         The classes to compare.
     classes, features : array of str
@@ -71,33 +86,69 @@ def pair_markers(
     DataFrame
         `class_a`, `class_b`, and columns like those of `class_markers`, for the first class less the second.
     """
-    columns, spread, parts = ["class_a", "class_b", *_COLUMNS], np.sqrt(fit.variances), []
-    for pair in pairs:
-        codes = pd.Index(classes).get_indexer(pair)
-        difference = fit.means[codes[0]] - fit.means[codes[1]]
-        error = np.sqrt((1 / np.maximum(fit.counts[codes], 1)).sum(axis=0))
-        rows = _best(np.abs(difference) / spread / error, difference, spread, error, features, in_panel)
-        parts.append(rows.assign(class_a=pair[0], class_b=pair[1]))
-    return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
+    columns, listed = ["class_a", "class_b", *_COLUMNS], list(pairs)
+    if not listed:
+        return pd.DataFrame(columns=columns)
+    codes = np.array([pd.Index(classes).get_indexer(pair) for pair in listed])
+    parts = _best(partial(_between_pairs, fit, codes), len(classes), features, in_panel)
+    named = [rows.assign(class_a=pair[0], class_b=pair[1]) for pair, rows in zip(listed, parts, strict=True)]
+    return pd.concat(named, ignore_index=True)[columns]
 
 
-def _leading(merit: Floats, among: Indices, count: int) -> Indices:
-    if len(among) > count:
-        among = np.sort(among[np.argpartition(-merit[among], count)[:count]])
-    return among[np.argsort(-merit[among], kind="stable")]
+def _between_pairs(fit: ModeratedFit, codes: Indices, columns: Indices) -> _Contrasts:
+    means, counts = fit.class_means(columns)
+    difference = means[:, codes[:, 0]] - means[:, codes[:, 1]]
+    effect = difference / np.sqrt(fit.variances[columns, None])
+    t = effect / np.sqrt((1 / np.maximum(counts[:, codes], 1)).sum(axis=2))
+    return _Contrasts(np.where(np.abs(difference) > 0, np.abs(t), -np.inf), difference, effect, t, np.abs(effect))
 
 
 def _best(
-    merit: Floats, difference: Floats, spread: Floats, error: Floats, features: Array, in_panel: Array
-) -> pd.DataFrame:
-    """Rows indexed by feature position. `error` is the standard error of a difference, in standard deviations."""
-    differs = np.abs(difference) > 0  # false too for a feature that some class lacks
-    overall = _leading(merit, np.flatnonzero(differs), _FROM_ALL)
-    of_panel = _leading(merit, np.flatnonzero(differs & in_panel), _FROM_PANEL)
-    further = of_panel[~np.isin(of_panel, overall)]
-    listed = np.r_[overall, further]
-    ranks = [*range(1, len(overall) + 1), *(np.count_nonzero(differs & (merit >= merit[j])) for j in further)]
-    effect = difference[listed] / spread[listed]
-    direction = np.where(effect > 0, "high", "low")
-    values = ranks, features[listed], in_panel[listed], direction, difference[listed], effect, effect / error[listed]
-    return pd.DataFrame(dict(zip(_COLUMNS, values, strict=True)), index=listed)
+    contrasts_of: Callable[[Indices], _Contrasts], n_classes: int, features: Array, in_panel: Array
+) -> list[pd.DataFrame]:
+    """For each comparison, a table of the leading features, and then of the panel's leading ones."""
+    panel = np.flatnonzero(in_panel)
+    panel_merit = contrasts_of(panel).merit
+    bars = _highest(panel_merit, _FROM_PANEL)
+    contenders, n_ahead = _scan(contrasts_of, np.flatnonzero(~in_panel), _PIECE_MEANS // n_classes + 1, bars)
+    n_ahead += (panel_merit[:, None] >= bars).sum(axis=0)
+    shortlist = np.union1d(panel, contenders)
+    found, tables = contrasts_of(shortlist), []
+    for comparison, merit in enumerate(found.merit.T):
+        order = np.argsort(-merit, kind="stable")[: np.count_nonzero(merit > -np.inf)]
+        of_panel = np.flatnonzero(in_panel[shortlist[order]])[:_FROM_PANEL]
+        listed = np.r_[order[:_FROM_ALL], order[of_panel[of_panel >= _FROM_ALL]]]
+        further_ranks = n_ahead[np.flatnonzero(of_panel >= _FROM_ALL), comparison]
+        table = {
+            "rank": np.r_[1 : len(order[:_FROM_ALL]) + 1, further_ranks],
+            "feature": features[shortlist[listed]],
+            "in_panel": in_panel[shortlist[listed]],
+            "direction": np.where(found.effect[listed, comparison] > 0, "high", "low"),
+        }
+        tables.append(pd.DataFrame(table | {name: part[listed, comparison] for name, part in found._asdict().items()}))
+    return tables
+
+
+def _scan(
+    contrasts_of: Callable[[Indices], _Contrasts], columns: Indices, width: int, bars: Floats
+) -> tuple[Indices, Indices]:
+    """The columns that may lead in some comparison, and how many of all reach each of its `bars`.
+
+    The columns are taken `width` at a time, since the class means of all would be a large part of the matrix.
+    """
+    leading, n_ahead = np.full((_FROM_ALL, bars.shape[1]), -np.inf, bars.dtype), np.zeros(bars.shape, np.intp)
+    contenders = [columns[:0]]
+    for start in range(0, len(columns), width):
+        piece = columns[start : start + width]
+        merit = contrasts_of(piece).merit
+        n_ahead += [np.count_nonzero(merit >= bar, axis=0) for bar in bars]
+        rising = np.flatnonzero((merit > leading[-1]).any(axis=1))
+        leading = _highest(np.vstack([leading, merit[rising]]), _FROM_ALL)
+        contenders.append(piece[rising[(merit[rising] >= leading[-1]).any(axis=1)]])
+    return np.concatenate(contenders), n_ahead
+
+
+def _highest(merit: Floats, count: int) -> Floats:
+    """Each comparison's `count` highest merits, falling; -inf where there are fewer."""
+    padded = np.vstack([merit, np.full((count, merit.shape[1]), -np.inf, merit.dtype)])
+    return np.sort(padded, axis=0)[: -count - 1 : -1]

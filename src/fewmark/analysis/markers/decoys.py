@@ -111,8 +111,9 @@ def _with_decoys(X: View, contenders: Indices, shuffle: Indices) -> View:
 
     def read(columns: Indices) -> Floats:
         by_feature, is_decoy = X.take(origins[columns]).T, columns >= len(contenders)
-        by_feature[is_decoy] = by_feature[is_decoy].take(shuffle, axis=1)
-        return by_feature.T
+        shuffled = by_feature.take(shuffle, axis=1, mode="wrap")
+        shuffled[~is_decoy] = by_feature[~is_decoy]
+        return shuffled.T
 
     return replace(X.select(origins), read=read, required=np.flatnonzero(np.isin(contenders, X.required)))
 

@@ -1,4 +1,4 @@
-"""limma's moderated tests of a difference between classes (Smyth 2004), for every feature in one pass."""
+"""limma's moderated tests of a difference between classes (Smyth 2004), for every feature."""
 
 from dataclasses import dataclass
 
@@ -7,28 +7,33 @@ import pandas as pd
 from scipy import optimize, special, stats
 
 from fewmark.arrays import Floats, Indices
+from fewmark.data.summary import Summary
 from fewmark.data.view import View
-from fewmark.steps.moments import class_moments
+from fewmark.kernels.moments import across_classes
+from fewmark.steps.summaries import summaries, summarise
 
 
 @dataclass(frozen=True, eq=False)
 class ModeratedFit:
-    """Class means and moderated variances, as from `eBayes(lmFit(values, ~ class))`.
+    """Differences between classes and moderated variances, as from `eBayes(lmFit(values, ~ class))`.
 
     Attributes
     ----------
-    means : array of shape (n_classes, n_features)
-        NaN where a class has no value.
-    counts : array of shape (n_classes, n_features)
-        The number of values behind each mean.
+    X : View
+        The values, from which `class_means` gives a few features' means at a time.
+    y : array of shape (n_samples,)
+        Class codes.
+    classes : DataFrame
+        A row for each feature, with what its class means show.
     variances : array of shape (n_features,)
         The variance within classes, drawn toward that of all features.
     freedom : array of shape (n_features,)
         Its degrees of freedom.
     """
 
-    means: Floats
-    counts: Floats
+    X: View
+    y: Indices
+    classes: pd.DataFrame
     variances: Floats
     freedom: Floats
 
@@ -47,21 +52,14 @@ class ModeratedFit:
         -------
         ModeratedFit
         """
-        members = (np.arange(y.max() + 1)[:, None] == y).astype(np.float32)
-        means, counts = np.empty((2, len(members), X.shape[1]), np.float32)
-        squares = np.empty(X.shape[1])
-        for span, block in X.blocks():
-            missing = np.isnan(block)
-            counts[:, span] = members.sum(axis=1, keepdims=True)
-            if missing.any():  # at its class's mean, a missing value changes neither that mean nor the squares
-                counts[:, span] -= members @ missing
-                block[missing] = 0
-                block += missing * (members @ block / np.maximum(counts[:, span], 1))[y]
-            moments = class_moments(block, y)
-            means[:, span], squares[span] = moments.means, moments.squares.sum(axis=0)
-        means[counts == 0] = np.nan
-        freedom = counts.sum(axis=0, dtype=np.float64) - np.count_nonzero(counts, axis=0)
-        return cls(means, counts, *_moderated(squares, freedom))
+        classes = pd.concat([_compare_classes(summary) for _, summary in summaries(X, y)], ignore_index=True)
+        return cls(X, y, classes, *_moderated(classes["within"].to_numpy(), classes["freedom"].to_numpy()))
+
+    def class_means(self, columns: Indices) -> tuple[Floats, Floats]:
+        """Return the features × classes means of these `columns`, NaN where there is no value, and their counts."""
+        summary = summarise(self.X, self.y, columns)
+        counts = summary.counts.astype(np.float32)
+        return np.where(counts > 0, summary.means.astype(np.float32), np.float32(np.nan)), counts
 
     def table(self) -> pd.DataFrame:
         """Test every feature.
@@ -73,15 +71,9 @@ class ModeratedFit:
             is the gap between them, and `effect` is that gap in standard deviations. With two classes these and the
             moderated `t` are the second less the first; more have a moderated `F`. `fdr` is Benjamini and Hochberg's.
         """
-        absent = self.counts == 0
-        highest = np.where(absent, -np.inf, self.means).argmax(axis=0)
-        lowest = np.where(absent, np.inf, self.means).argmin(axis=0)
-        features, means = np.arange(len(highest)), np.nan_to_num(self.means)
-        difference = means[highest, features] - means[lowest, features]
-        n_contrasts = np.count_nonzero(self.counts, axis=0) - 1.0
+        names = "higher_in", "lower_in", "difference", "mean", "between", "n_contrasts"
+        highest, lowest, difference, average, between, n_contrasts = (self.classes[name].to_numpy() for name in names)
         with np.errstate(invalid="ignore", divide="ignore"):
-            average = np.einsum("kf,kf->f", self.counts, means, dtype=np.float64) / self.counts.sum(axis=0)
-            between = sum(count * (mean - average) ** 2 for count, mean in zip(self.counts, means, strict=True))
             f_statistic = np.where(n_contrasts > 0, between / n_contrasts / self.variances, np.nan)
         p = special.fdtrc(n_contrasts, self.freedom, f_statistic)
         fdr, tested = np.full(len(p), np.nan), ~np.isnan(p)
@@ -93,13 +85,33 @@ class ModeratedFit:
             "effect": difference / np.sqrt(self.variances),
             "mean": average,
         }
-        if len(means) == 2:
-            sign = np.sign(means[1] - means[0])
+        if self.y.max() == 1:
+            sign = np.sign(highest - lowest)
             columns |= {name: sign * columns[name] for name in ("difference", "effect")}
             columns["t"] = sign * np.sqrt(f_statistic)
         else:
             columns["F"] = f_statistic
         return pd.DataFrame(columns | {"p": p, "fdr": fdr})
+
+
+def _compare_classes(summary: Summary) -> pd.DataFrame:
+    """A row for each feature. `within` and `between` are its sums of squares."""
+    absent, means = summary.counts == 0, summary.means.astype(np.float32)
+    highest = np.where(absent, -np.inf, means).argmax(axis=1).astype(np.int32)
+    lowest = np.where(absent, np.inf, means).argmin(axis=1).astype(np.int32)
+    features, n_present = np.arange(len(means)), np.count_nonzero(summary.counts, axis=1)
+    average, between = across_classes(summary.counts, summary.means)
+    columns = {
+        "higher_in": highest,
+        "lower_in": lowest,
+        "difference": means[features, highest] - means[features, lowest],
+        "mean": np.where(n_present > 0, average, np.nan),
+        "within": summary.squares,
+        "between": between,
+        "freedom": summary.n_measured - n_present,
+        "n_contrasts": np.broadcast_to(n_present - 1.0, len(means)),
+    }
+    return pd.DataFrame(columns)
 
 
 def _moderated(squares: Floats, freedom: Floats) -> tuple[Floats, Floats]:

@@ -82,6 +82,7 @@ def _command(name: str, description: str) -> Callable[..., None]:
         ] = False,
         seed: shared.Seed = 0,
         jobs: shared.Jobs = None,
+        memory: shared.Memory = None,
         scheduler: shared.Scheduler = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key != "name"}

@@ -118,8 +118,12 @@ class DiskMatrix:
         return np.where(positions < 0, positions + self.shape[1], positions)
 
     def _read(self, columns: Indices) -> Floats:
+        runs = _runs(columns)
+        if len(runs) > 1 and np.ptp(columns) < 2 * len(columns):  # one long read is quicker than many short ones
+            first = columns.min()
+            return self._read(np.arange(first, columns.max() + 1)).T[columns - first].T
         by_column = np.empty((len(columns), len(self)), np.float32)
-        for run in _runs(columns):
+        for run in runs:
             self.file.read_into(by_column[run], int(columns[run.start]) * len(self))
         return by_column.T
 

@@ -6,6 +6,7 @@ from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.steps.prepare.impute_mean import MeanImputer
 from fewmark.steps.prepare.with_classes import ClassAware
+from fewmark.steps.summaries import keeping_summaries_of_unchanged, summarise
 
 _SAMPLED_VALUES = 50_000
 _MARGIN = 0.75  # how far outside the usual range a wild value lies, in units of that range
@@ -38,21 +39,23 @@ class RobustImputer(ClassAware, MeanImputer):
 
     def _fit_with_classes(self, X: View, y: Indices) -> None:
         self.limits_ = _usual_limits(X)
+        summary, (low, high) = summarise(X), self.limits_
+        suspects = np.flatnonzero((summary.lowest < low) | (summary.highest > high))
         rows: list[Indices] = [np.empty(0, np.intp)]
         columns: list[Indices] = [np.empty(0, np.intp)]
-
-        def blank_wild(block: Floats, wanted: Indices) -> Floats:
+        for span, block in X.select(suspects).blocks():
             wild_rows, wild_columns = _wild_cells(block, y, self.limits_)
-            block[wild_rows, wild_columns] = np.nan
             rows.append(wild_rows)
-            columns.append(wanted[wild_columns])
-            return block
-
-        self._fit(X.map(blank_wild))
+            columns.append(suspects[span][wild_columns])
         self.wild_rows_, self.wild_columns_ = np.concatenate(rows), np.concatenate(columns)
+        if len(changed := np.unique(self.wild_columns_)):
+            summary = summary.with_features(changed, summarise(X.map(self._blank_wild), columns=changed))
+        self._learn(X, summary)
 
     def apply(self, X: View) -> View:
-        return super().apply(X.map(self._blank_wild) if len(self.wild_columns_) else X)
+        if len(self.wild_columns_):
+            X = keeping_summaries_of_unchanged(X, X.map(self._blank_wild), self.wild_columns_)
+        return super().apply(X)
 
     def _blank_wild(self, block: Floats, columns: Indices) -> Floats:
         low, high = self.limits_
@@ -80,8 +83,6 @@ def _usual_limits(X: View) -> Floats:
 def _wild_cells(block: Floats, y: Indices, limits: Floats) -> tuple[Indices, Indices]:
     """The rows and columns of a block's wild values. What half of a class shows is a marker, however extreme."""
     low, high = limits
-    if low <= np.fmin.reduce(block, axis=None) and np.fmax.reduce(block, axis=None) <= high:
-        return np.empty(0, np.intp), np.empty(0, np.intp)
     outside = (block < low) | (block > high)
     columns = np.flatnonzero(outside.any(axis=0))
     by_class = (np.arange(y.max() + 1)[:, None] == y).astype(np.float32) @ outside[:, columns]

@@ -20,7 +20,12 @@ def logged(view: View) -> View:
 
 def normalised(cohort: Cohort, rows: Indices | None = None) -> tuple[View, Indices]:
     """The usable features, logged where the scale asks for it and mean-filled, and their positions in the cohort."""
-    view, steps = cohort.view(rows), normalising_steps()
+    return normalised_view(cohort.view(rows))
+
+
+def normalised_view(view: View) -> tuple[View, Indices]:
+    """What `normalised` gives, of a view."""
+    steps = normalising_steps()
     for step in steps:
         view = step.fit(view).apply(view)
     return view, steps[-1].kept_

@@ -9,6 +9,7 @@ from fewmark.data.view import View
 from fewmark.steps.frozen.base import FrozenTransform
 from fewmark.steps.frozen.transforms import FillUndetected
 from fewmark.steps.prepare.with_classes import ClassAware
+from fewmark.steps.summaries import keeping_summaries_of_filled, summarise
 
 _LEAST_CORRELATION, _LEAST_Z = 0.3, 4  # between a feature's share of gaps and the lowness of its values
 _LEVEL = 0.01  # for gaps that follow the classes, over all features with gaps
@@ -38,11 +39,9 @@ class UndetectedFiller(ClassAware):
         self.values_ = np.full(X.shape[1], np.nan, np.float32)
         if X.scale == "beta":
             return
-        means, gaps = np.empty(X.shape[1]), []
-        for span, block in X.blocks():
-            means[span] = np.einsum("ij->j", block) / len(block)
-            if len(columns := np.flatnonzero(np.isnan(means[span]))):
-                gaps.append(_describe_gaps(block[:, columns], y).set_axis(span.start + columns))
+        summary = summarise(X)
+        means, columns = summary.means[:, 0], np.flatnonzero(summary.n_measured < X.shape[0])
+        gaps = [_describe_gaps(block, y).set_axis(columns[span]) for span, block in X.select(columns).blocks()]
         if not gaps:
             return
         features = pd.concat(gaps).reindex(range(X.shape[1]))
@@ -56,7 +55,9 @@ class UndetectedFiller(ClassAware):
         return not np.isnan(self.values_).all()
 
     def apply(self, X: View) -> View:
-        return FillUndetected(self.values_).apply(X) if self.is_active else X
+        if not self.is_active:
+            return X
+        return keeping_summaries_of_filled(X, FillUndetected(self.values_).apply(X), self.values_)
 
     def freeze(self, columns: Indices, example: View) -> tuple[FrozenTransform | None, Indices]:
         values = self.values_[columns]

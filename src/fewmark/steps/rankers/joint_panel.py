@@ -6,10 +6,9 @@ from sklearn.base import clone
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
-from fewmark.kernels.class_pairs import best_for_each_pair
 from fewmark.kernels.linear.denoising import class_averages, denoising_averages
 from fewmark.steps.base import Selector, best_first
-from fewmark.steps.moments import moments_by_block
+from fewmark.steps.rankers.pair_screen import screen_pairs
 from fewmark.steps.settings import require_number
 
 SHORTLIST = 200
@@ -65,10 +64,10 @@ class JointPanel(Selector):
         counts = np.bincount(y)
         size = self.n_features_to_select
         size = max(50, 3 * len(counts)) if isinstance(size, str) else size
-        means, spread = _standardised_means(X, y, self.noise)
-        scores = np.ptp(means, axis=1)
-        candidates = np.union1d(_screen(means, scores, max(self.n_candidates, 2 * size)), X.required)
-        values = X.take(candidates) / spread[candidates]
+        screened, scores, spread = screen_pairs(X, y, max(self.n_candidates, 2 * size), self.noise)
+        candidates = np.union1d(screened, X.required)
+        values = X.take(candidates)
+        values /= spread[candidates]
         values -= values.mean(axis=0)
         self.candidates_, self.averages_ = candidates, denoising_averages(values, y)
         panel = _GrowingPanel(values, y, self.averages_, max(size, len(X.required)))
@@ -77,27 +76,6 @@ class JointPanel(Selector):
         while len(panel.chosen) < min(size, len(candidates)):
             panel.add(panel.best_addition())
         return scores, candidates[panel.chosen]
-
-
-def _standardised_means(X: View, y: Indices, noise: float) -> tuple[Floats, Floats]:
-    """Features × classes means about the overall mean, in units of the floored pooled SD, and that SD."""
-    means, variances = np.empty((X.shape[1], y.max() + 1), np.float32), np.empty(X.shape[1])
-    for span, moments in moments_by_block(X, y):
-        means[span], variances[span] = (moments.means - moments.overall_mean).T, moments.pooled_variance
-    floor = 0.1 * np.median(variances[variances > 0]) if variances.any() else 1.0
-    spread = np.sqrt(variances + floor + noise).astype(np.float32)
-    means /= spread[:, None]
-    return means, spread
-
-
-def _screen(means: Floats, scores: Floats, count: int) -> Indices:
-    varying = np.flatnonzero(scores > 0)
-    if len(varying) <= count:
-        return varying
-    n_pairs = means.shape[1] * (means.shape[1] - 1) // 2
-    best = np.unique(best_for_each_pair(means, -(-count // n_pairs)))
-    # Pairs often share their best features; the strongest of the rest fill the places left.
-    return np.union1d(best[best >= 0], best_first(scores)[: count // 2])
 
 
 def _log_error(squared_distance: Floats) -> Floats:

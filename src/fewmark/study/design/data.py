@@ -11,6 +11,7 @@ from fewmark.data.cohort import Cohort
 from fewmark.data.view import FeatureInfo, View
 from fewmark.errors import FewmarkError
 from fewmark.runtime.keys import content_key
+from fewmark.study.fold_sums import FoldSums
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +22,13 @@ class StudyData:
     ----------
     cohort : the values. Its sheet has only the columns that steps declared, and never the label.
     required : the markers that the user forces into the panel.
+    sums : for a large matrix, each training set's class sums. A view of those rows offers them, and no others.
     """
 
     cohort: Cohort
     n_classes: int
     required: Indices
+    sums: FoldSums | None = None
 
     @classmethod
     def of(
@@ -41,7 +44,8 @@ class StudyData:
     @cached_property
     def key(self) -> str:
         cohort = self.cohort
-        return content_key(cohort.checksum, cohort.scale, cohort.samples.to_csv(), self.n_classes, self.required)
+        folds = self.sums and self.sums.folds  # they decide the order of sums, and so their last digits
+        return content_key(cohort.checksum, cohort.scale, cohort.samples.to_csv(), self.n_classes, self.required, folds)
 
     def matrix_pieces(self, n_values: int) -> Iterator[Floats]:
         """For a cluster: the rows and columns in use, feature after feature, about `n_values` at a time."""
@@ -57,6 +61,10 @@ class StudyData:
         cohort = replace(self.cohort, matrix=matrix, rows=np.arange(n_samples), columns=np.arange(n_features))
         return replace(self, cohort=cohort)
 
+    def values(self, rows: Indices) -> View:
+        """The values alone of some rows."""
+        return self.cohort.view(rows).with_summariser(self.sums and self.sums.summariser(self.cohort, rows))
+
     def view(self, rows: Indices) -> View:
         """The values and the sheet of some rows."""
         cohort = self.cohort
@@ -66,4 +74,4 @@ class StudyData:
             return FeatureInfo(names, np.full(len(columns), cohort.scale, object), columns[:, None])
 
         sheet = cohort.samples.iloc[rows] if len(cohort.samples.columns) else None
-        return replace(cohort.view(rows), required=self.required, sheet=sheet, describer=describe)
+        return replace(self.values(rows), required=self.required, sheet=sheet, describer=describe)

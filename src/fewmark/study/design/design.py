@@ -24,6 +24,7 @@ from fewmark.study.design.settings import Settings
 from fewmark.study.design.splits import NestedSplit, Splitter
 from fewmark.study.design.spoilt import Fault
 from fewmark.study.design.studies import StudySplitter, check_studies
+from fewmark.study.fold_sums import FoldSums
 
 FOLDS = 5
 SEEN_IN_TRAINING = "after leaving out test samples seen in training"
@@ -139,9 +140,26 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
     groups = linked_groups(len(y), patients.of(cohort), repeat_positions(pairs, ids))
     _check_folds(cohort, settings, groups)
     data = StudyData.of(cohort, len(classes), required, sheet_columns)
-    return Design(
+    design = Design(
         cohort, settings, classes, y, families, positive, is_test, groups, repeats, data, flow, patients, merges
     )
+    return _with_fold_sums(design)
+
+
+def _with_fold_sums(design: Design) -> Design:
+    """The design with sums by the folds that size its saved model, if the matrix is large enough to gain by them."""
+    if not FoldSums.are_worthwhile(design.cohort, 1, len(design.classes)):
+        return design
+    outer, final = design.splits()
+    folds = np.full(len(design.y), len(final.inner))  # the rows of --test, which no training set has
+    for number, fold in reversed(list(enumerate(final.inner))):  # so that the first repeat has the last word
+        folds[fold.split.held_out] = number
+    if not FoldSums.are_worthwhile(design.cohort, len(np.unique(folds)), len(design.classes)):
+        return design
+    sizing = {fold.split.key for fold in final.inner}
+    sharing = [final, *(nested for nested in outer if nested.repeat == 1 and nested.outer.key in sizing)]
+    training_sets = [split.rows for nested in sharing for split in (nested.outer, *dict(nested.inner))]
+    return replace(design, data=replace(design.data, sums=FoldSums(folds, design.y, training_sets)))
 
 
 def _repeats(cohort: Cohort, unmerged: Cohort, is_loose: bool) -> pd.DataFrame:
