@@ -11,7 +11,7 @@ from fewmark.model.explanation.evidence import feature_words, weigh_features
 from fewmark.model.signature import Signature
 from fewmark.steps.frozen.transfer import SiteShift
 
-_MOST_ROWS, _MOST_AGAINST = 10, 2
+_MOST_ROWS, _MOST_AGAINST = 8, 2
 _NORMAL_RANGE = 1.645  # standard deviations, which hold nine samples in ten
 
 

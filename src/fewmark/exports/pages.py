@@ -67,16 +67,17 @@ def _contents(
         record = track_record(signature.validation, reason, row["call"])
         if record and not has_own_rules:
             record += f" That record is of calls under equal priors, at a confidence of {signature.min_confidence:g}."
-        classes = _likeliest(signature, scores, sample, are_possible[sample]) if is_scored else []
+        classes = _by_probability(signature, scores, sample, are_possible[sample]) if is_scored else []
+        n_shown = np.clip(are_possible[sample].sum() + 1, _FEWEST_CLASSES, _MOST_CLASSES)
         yield {
             "row": row,
             "outcome": {Reason.NONE: "call", Reason.FAMILY_ONLY: "family"}.get(reason, "none"),
             "needed": needed,
             "operating_point": _operating_point(signature),
             "has_priors": scores.prior_weights is not None,
-            "classes": classes,
+            "classes": classes[:n_shown],
             "n_classes": len(signature.classes),
-            "n_possible": int(are_possible[sample].sum()),
+            "more_possible": [each["name"] for each in classes[n_shown:] if each["is_possible"]],
             "markers": markers.of(sample) if is_scored or reason is Reason.UNLIKE else [],
             "caption": markers.caption,
             "checks": _checks(signature, row, reason),
@@ -84,10 +85,10 @@ def _contents(
         }
 
 
-def _likeliest(signature: Signature, scores: Scores, sample: int, is_possible: Array) -> list[dict[str, Any]]:
-    """The possible classes, and then the likeliest others if those are few."""
+def _by_probability(signature: Signature, scores: Scores, sample: int, is_possible: Array) -> list[dict[str, Any]]:
+    """The possible classes, and then the others."""
     probabilities = scores.probabilities[sample]
-    order = np.lexsort([-probabilities, ~is_possible])[: np.clip(is_possible.sum() + 1, _FEWEST_CLASSES, _MOST_CLASSES)]
+    order = np.lexsort([-probabilities, ~is_possible])
     priors = np.full(len(probabilities), np.nan) if scores.prior_weights is None else scores.prior_weights
     columns = {"name": signature.classes, "p": probabilities, "is_possible": is_possible, "prior": priors}
     return [{key: column[code] for key, column in columns.items()} for code in order]

@@ -29,7 +29,7 @@ def weights(calculation: Calculation) -> bytes:
     -------
     bytes
     """
-    # Without commas' quotes, tabs or line breaks, a remark is one cell of text in a spreadsheet.
+    # Without quotes, tabs or line breaks, a remark is one cell of text in a spreadsheet.
     remarks = "".join(re.sub(r'[\s"]', " ", f"# {line}").rstrip() + "\n" for line in _formula(calculation))
     table = pd.DataFrame(_rows(calculation), columns=["name", "item", "gene", "result", "value"], dtype=object)
     with tempfile.TemporaryDirectory() as folder:
@@ -78,6 +78,5 @@ def _steps(routine: Routine) -> Iterator[str]:
     for line in routine.lines:
         if line.meaning:
             yield f"  {line.meaning}"
-        is_formula = isinstance(line, Formula)
-        value = line.expression if is_formula else f"{line.routine.name}({', '.join(line.arguments)})"
+        value = line.expression if isinstance(line, Formula) else f"{line.routine.name}({', '.join(line.arguments)})"
         yield f"      {line.name} = {value}"

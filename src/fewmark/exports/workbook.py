@@ -4,6 +4,7 @@ import io
 from collections import ChainMap
 from typing import Any
 
+import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
@@ -62,9 +63,9 @@ def _entries(calculation: Calculation) -> list[tuple[str, str, str]]:
     first = model.steps[0] if model.steps else None
     markers, genes = set(model.markers), calculation.signature.genes
     for place, name in enumerate(model.inputs):
-        may_be_blank = isinstance(first, FillUndetected) and first.values[place] == first.values[place]
+        may_be_blank = isinstance(first, FillUndetected) and not np.isnan(first.values[place])
         note = ("marker" if name in markers else "reference") + ("; blank means undetected" if may_be_blank else "")
-        entries.append((name, genes.get(name, ""), note))
+        entries.append((name, genes.get(name, ""), "not used at this site" if name in calculation.unused else note))
     if model.needs_profile:
         entries.append(("library size", "", "the sum of all counts; the sheet Model lists the features"))
     for covariate in covariates_of(model).values():

@@ -89,7 +89,7 @@ class Constant:
     Attributes
     ----------
     values : ndarray
-        A vector of items, or a table of results × items.
+        A vector of items, or a table of results × items. None is a missing value.
     meaning : str
         What they are.
     items, results : list of str
@@ -162,7 +162,8 @@ class Constants(dict[str, Constant]):
         str
             The name to use in formulas.
         """
-        values, wanted, number = np.atleast_1d(values), name, 1
+        values, wanted, number = np.array(values, object, ndmin=1), name, 1
+        values[values != values] = None
         while name in self and self[name].values.tolist() != values.tolist():
             number += 1
             name = f"{wanted}_{number}"

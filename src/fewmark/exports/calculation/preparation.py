@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewmark.arrays import Array
+from fewmark.arrays import Array, Indices
 from fewmark.errors import FewmarkError
 from fewmark.exports.calculation.language import Constants, Routine
 from fewmark.model.format.schema import REGISTERED_STEP, to_record
@@ -76,7 +76,7 @@ class Preparation:
         match step:
             case FillUndetected():
                 meaning = "What a blank stands for, where it means that the feature was not detected."
-                fill = constants.add("undetected", np.where(np.isnan(step.values), None, step.values), meaning, names)
+                fill = constants.add("undetected", step.values, meaning, names)
                 expression = f"where(known({x}) or not is_listed or not known({fill}), {x} + 0, {fill})"
                 return let("detected", expression, "A blank counts as undetected, where it did in training.")
             case PerMillion():
@@ -85,13 +85,7 @@ class Preparation:
             case Log2():
                 return let("logged", mirrored_log(x), "Take log2(x + 1), mirrored for a negative value.")
             case Comparisons():
-                first = constants.positions(
-                    "first", step.pairs[:, 0], "Each pair's first input.", names[step.pairs[:, 0]]
-                )
-                second = constants.positions("second", step.pairs[:, 1], "Its second input.", names[step.pairs[:, 1]])
-                return let(
-                    "is_less", is_less(x, first, second), "1 if a pair's first value is below its second, else 0."
-                )
+                return self.compare(step.pairs, x, names)
             case RelativeToReference():
                 return self._relative(step, x, names)
             case RankLevels():
@@ -101,12 +95,19 @@ class Preparation:
             case SiteShift():
                 shifts = constants.add("site_shift", step.shifts, "What the adaptation adds.", names)
                 meaning = "What the adaptation multiplies by. A marker without a factor is left out."
-                factors = constants.add(
-                    "site_factor", np.where(np.isnan(step.factors), None, step.factors), meaning, names
-                )
+                factors = constants.add("site_factor", step.factors, meaning, names)
                 expression = f"where(known({factors}), {shifts} + {factors} * {x}, blank)"
                 return let("adapted", expression, "Move this site's values onto the training ones.")
         raise refusal(f"the preparation step '{kind_of(step)}'")
+
+    def compare(self, pairs: Indices, x: str, names: Array) -> str:
+        """Add the comparisons of these `pairs` of the values `x`, which have these `names`, and return their name."""
+        first, second = (
+            f"{x}[{self.constants.positions(side, places, f'The place of the {side} of each pair.', names[places])}]"
+            for side, places in zip(("first", "second"), pairs.T, strict=True)
+        )
+        expression = f"where(known({first}) and known({second}), {first} < {second}, blank) + 0"
+        return self.routine.let("is_less", expression, "1 if a pair's first value is below its second, and else 0.")
 
     def _split(self, step: RelativeToReference | RankLevels, x: str, names: Array) -> str:
         """Name the references' values and levels, and return an expression for the markers' values."""
@@ -169,8 +170,3 @@ class Preparation:
 def mirrored_log(x: str) -> str:
     """Return the expression for log2(`x` + 1), mirrored below zero."""
     return f"sign({x}) * ln(abs({x}) + 1) / ln(2)"
-
-
-def is_less(x: str, first: str, second: str) -> str:
-    """Return the expression that compares the entries of `x` at the positions `first` and `second`."""
-    return f"where(known({x}[{first}]) and known({x}[{second}]), {x}[{first}] < {x}[{second}], blank) + 0"

@@ -7,11 +7,12 @@ import numpy as np
 
 from fewmark.arrays import Array, Floats
 from fewmark.exports.calculation.language import Constants, Routine
-from fewmark.exports.calculation.preparation import Preparation, is_less, kind_of, refusal
+from fewmark.exports.calculation.preparation import Preparation, kind_of, refusal
 from fewmark.model.calibration import Calibration
 from fewmark.model.density import PanelDensity
 from fewmark.model.panel import PanelModel
 from fewmark.steps.frozen.base import trace_names
+from fewmark.steps.frozen.transforms import LESS
 
 
 @dataclass
@@ -118,10 +119,8 @@ class Scoring:
     def _vote(self, routine: Routine, vote: Any) -> None:
         add, names, holds = self.constants.add, self._names, "smaller(larger(features, 0), 1)"
         if vote.pairs_ is not None:
-            first, second = (
-                self.constants.positions("voting", side, "One side of each pair.") for side in vote.pairs_.T
-            )
-            names, holds = [" < ".join(pair) for pair in names[vote.pairs_]], is_less("features", first, second)
+            holds = Preparation(routine, self.constants).compare(vote.pairs_, "features", names)
+            names = np.array([LESS.join(pair) for pair in names[vote.pairs_]], object)
         routine.let("votes", f"{holds} - 0.5", "A comparison votes 0.5 if it holds, and -0.5 if not.")
         weights = add("weights", vote.weights_, "Each comparison's weight in the vote.", names, self._modelled)
         totals = add("all_votes", np.abs(vote.weights_).sum(axis=1), "The weights' total size.", self._modelled)
@@ -159,14 +158,13 @@ class Scoring:
         places = np.cumsum(~self.left_out)[counted] - 1
         names = self._names[places]
         places_name = self.constants.positions("counted", places, "The features that count toward the distance.", names)
-        means = (density.centre + density.spread * density.means)[:, counted]
-        means = add("class_means", means.T, "Each class's mean of each feature.", self.classes, names)
+        in_own_units = (density.centre + density.spread * density.means)[:, counted]
+        means = add("class_means", in_own_units.T, "Each class's mean of each feature.", self.classes, names)
         spreads = add("spreads", density.spread[counted], "Each feature's standard deviation within classes.", names)
-        inverse = np.linalg.inv(density.correlation[np.ix_(counted, counted)])
-        inverse = add("inverse_correlation", inverse, "The inverse of the correlations within classes.", names, names)
-        limits = add(
-            "limits", np.minimum(self.calibration.limits, 1e300), "Each class's limit on the distance.", self.classes
-        )
+        precision = np.linalg.inv(density.correlation[np.ix_(counted, counted)])
+        inverse = add("inverse_correlation", precision, "The inverse of the correlations within classes.", names, names)
+        finite_limits = np.minimum(self.calibration.limits, 1e300)  # a workbook has no infinity
+        limits = add("limits", finite_limits, "Each class's limit on the distance.", self.classes)
         routine.let("is_likeliest", "class_number == likeliest", "1 for the likeliest class, and 0 for the others.")
         expression = f"(features[{places_name}] - dot({means}, is_likeliest)) / {spreads}"
         routine.let("gaps", expression, "How many standard deviations each feature lies from that class's mean.")

@@ -15,6 +15,7 @@ from fewmark.model.panel import PanelModel
 from fewmark.model.scale import TrainingScale
 from fewmark.model.shortlists import COVERAGE, MUCH_MISSING
 from fewmark.model.signature import Signature
+from fewmark.steps.frozen.base import trace_names
 from fewmark.steps.frozen.transfer import SiteShift
 
 INCOMPLETE = "incomplete panel: a value is missing or cannot be used; `fewmark predict` can do with fewer"
@@ -47,6 +48,8 @@ class Calculation:
         Its numbers and names.
     main : Routine
         From one sample's values to the `RESULTS`.
+    unused : ndarray of str
+        The markers that the model's adaptation left out.
     parameters : dict
         What each of the main routine's parameters means.
     """
@@ -56,6 +59,7 @@ class Calculation:
     scale: TrainingScale
     constants: Constants
     main: Routine
+    unused: Array
     parameters: dict[str, str]
 
     @property
@@ -112,7 +116,8 @@ def calculation_of(signature: Signature) -> Calculation:
     _predict(main, constants, signature)
     _call(main, constants, signature, [("not fit.is_complete", INCOMPLETE), *faults])
     _possible(main, constants, signature, has_gaps=bool(scoring.left_out.any()))
-    return Calculation(signature, model, scale, constants, main, parameters)
+    unused = trace_names(model.steps, model.inputs, np.flatnonzero(scoring.left_out), with_scales=False)
+    return Calculation(signature, model, scale, constants, main, unused, parameters)
 
 
 def _parameters(model: PanelModel) -> dict[str, str]:

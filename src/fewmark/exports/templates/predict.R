@@ -83,7 +83,7 @@ main <- function(paths) {
   values <- read_matrix(paths[1], known_features, inputs)
   samples <- colnames(values)
   in_file <- attr(values, "in_file")
-  absent <- inputs[marker_places][!in_file[input_places][marker_places]]
+  absent <- setdiff(inputs[marker_places], c(known_features[in_file], {{ calculation.unused|r }}))
   if (length(absent)) message(paths[1], " lacks ", length(absent), " of the markers: ", toString(head(absent, 5)))
 {% if covariates %}
   sheet <- read_sheet(paths[3], samples, {{ model.sheet_columns|r }})
