@@ -221,3 +221,17 @@ def test_scales_are_recognised():
     }
     assert {name: guess_scale(values) for name, values in scales.items()} == {name: name for name in scales}
     assert (guess_scale(np.exp(normal + 5) - 150), guess_scale(normal * 100)) == ("linear", "log")
+
+
+def test_rounds_of_several_markers_separate_many_classes_as_well_as_single_picks(monkeypatch):
+    rng, y = np.random.default_rng(0), np.arange(1400) % 70
+    X = rng.normal(size=(1400, 400)) + 5 * (np.arange(400) // 4 == y[:, None])
+
+    def classes_with_a_marker():
+        order = JointPanel(69).fit(X, y).order_
+        assert len(set(order)) == 69 and order.max() < 280
+        return len(set(order // 4))
+
+    in_rounds = classes_with_a_marker()
+    monkeypatch.setattr("fewmark.steps.rankers.growing_panel._MANY_PAIRS", 10**6)
+    assert in_rounds >= classes_with_a_marker() - 1 >= 60

@@ -4,6 +4,7 @@ Compiled by numba, and what calls them:
 
     moments             every step that needs class means or variances
     class_pairs         the joint panel's screen
+    pair_errors         the joint panel's choice of the next marker
     filters             the Mann-Whitney, PART and SAM filters
     imputation          the kNN imputer
     lasso               the LASSO ranker

@@ -13,10 +13,10 @@ SHORTLIST = 200
 #: A pair whose error is below this share of the hardest pair's is settled, and is left out of the sums.
 _SETTLED = 1e-4
 #: With more unsettled pairs than this, one search of all the candidates yields a round of several markers.
-_MANY_PAIRS = 500
+_MANY_PAIRS = 2000
 _FINALISTS, _MOST_IN_A_ROUND = 64, 16
 #: A round ends when its next marker would gain less than this share of what its first did.
-_NEARLY_AS_GOOD = 0.8
+_NEARLY_AS_GOOD = 0.9
 #: How many times as much arithmetic a product of matrices does in the time of a product with a vector.
 _PRODUCT_SPEEDUP = 16
 
