@@ -1,14 +1,17 @@
 """Data for tests."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 from fewmark.data.cohort import Cohort
 from fewmark.model.format.schema import from_record, to_record
+from fewmark.recipes.recipe import NamedStep, Recipe
 from fewmark.runtime.archive import read_archive, write_archive
 from fewmark.runtime.runner import open_runner
 from fewmark.study.design.design import lay_out
@@ -68,3 +71,18 @@ def quickened(step, **wanted):
     """The step with fewer trees, rounds and bags, where it has such parameters."""
     wanted = {"n_estimators": 20, "n_projections": 30, "n_epochs": 50, "n_models": 3, **wanted}
     return step.set_params(**{key: value for key, value in wanted.items() if key in step.get_params()})
+
+
+def light_recipe(name):
+    """A built-in recipe with lighter steps; of a large grid, a diagonal that still has every step."""
+    recipe = Recipe.load(name)
+
+    def lighter(entries):
+        return tuple(
+            NamedStep.of(entry.name, quickened(clone(entry.step), max_genes=3, max_iter=12)) for entry in entries
+        )
+
+    rankers = recipe.rankers if len(recipe.rankers) <= 3 else recipe.rankers[::4]
+    return replace(
+        recipe, prepare=lighter(recipe.prepare), rankers=lighter(rankers), classifiers=lighter(recipe.classifiers)
+    )

@@ -109,7 +109,9 @@ def test_serum_pairs():
     write("GPL21263_PLATFORM.txt", ["#ID = accession", ["ID", "miRNA_ID_LIST"], *names.items()])
     targets = pd.DataFrame({"miRNA": names.values(), "Target Gene": [f"G{number}" for number in range(len(names))]})
     targets.assign(**{"Support Type": "Functional MTI"}).to_excel("miRTarBase.xlsx", index=False)
+    write("index.tsv", [["feature", "weight"], ["MIMAT0000002", 1], ["intercept", -6]])
     (summary,) = run("studies.md", "GSE124158")
+    assert summary["published_index"]["n_samples"] == 16
     assert summary["data"]["classes"] == {"HEALTHY": 8, "SARCOMA": 8}
     assert summary["targets"]["n_matched"] == 4
 

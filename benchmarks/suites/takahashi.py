@@ -83,16 +83,22 @@ def filters():
             for row in timing.result.tables["comparison"].to_dict("records")
         ]
     )
+    (draws,) = timing.result.tables["random_draws"].to_dict("records")
+    yield (
+        f"Over {draws['draws']} random draws of 1,000 genes, accuracy is {draws['accuracy_mean']:.1%} with an SD of "
+        f"{100 * draws['accuracy_sd']:.1f} points."
+    )
 
 
 def part_bfcs():
     timing = study(fewmark.discover, "part-bfcs", published_protocol=True)
-    published = timing.result.tables["published_protocol"].iloc[0]
+    tuned, blind = timing.result.tables["published_protocol"].to_dict("records")
     yield "## The recipe `part-bfcs`"
     yield (
-        f"Its held-out accuracy is {interval(timing.result.summary['held_out']['accuracy'])}. Filtering on all samples "
-        f"and then reporting the best leave-one-out size gives an optimistic {published['accuracy']:.1%}. Both "
-        f"took {timing.cpu:.1f} CPU seconds."
+        f"Its held-out accuracy is {interval(timing.result.summary['held_out']['accuracy'])}. On one 27:9 split, as "
+        f"in the paper, the ten models average an optimistic {tuned['members_mean']:.1%} in the leave-one-out that "
+        f"chooses their size, and {blind['members_mean']:.1%} on the blind samples. "
+        f"All this took {timing.cpu:.1f} CPU seconds."
     )
 
 

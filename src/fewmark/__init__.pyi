@@ -32,6 +32,7 @@ from fewmark.steps.classifiers.logistic import LogisticClassifier as LogisticCla
 from fewmark.steps.classifiers.ripper import RipperClassifier as RipperClassifier
 from fewmark.steps.classifiers.subspace import RandomSubspaceClassifier as RandomSubspaceClassifier
 from fewmark.steps.classifiers.svm import LinearSVMClassifier as LinearSVMClassifier
+from fewmark.steps.classifiers.svm import OneAgainstRestSVM as OneAgainstRestSVM
 from fewmark.steps.explain.covariates import Covariates as Covariates
 from fewmark.steps.explain.enrichment import Enrichment as Enrichment
 from fewmark.steps.explain.expansion import Expansion as Expansion

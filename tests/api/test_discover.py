@@ -14,8 +14,7 @@ from fewmark import FewmarkError, PanelClassifier, Recipe, discover
 from fewmark.recipes.files import built_in_recipes
 from fewmark.study.design.filters import class_code
 from fewmark.study.search.panels import StagedFitter
-from tests.study.test_honesty import quick
-from tests.support import cohort_of, planted
+from tests.support import cohort_of, light_recipe, planted
 
 PLANTED = {f"f{column}" for column in range(6)}
 
@@ -225,7 +224,7 @@ def test_every_recipe_saves_models_that_predict(name, tmp_path):
     X[:, :4] += 1
     split = np.where(np.arange(32) % 4, "train", "test")
     cohort = cohort_of(np.exp(X / 2 + 5), y, split=split)
-    results = discover(cohort, recipe=quick(name), test="split=test")
+    results = discover(cohort, recipe=light_recipe(name), test="split=test")
     results.model.save(tmp_path / "model.fewmark")
     again = fewmark.load(tmp_path / "model.fewmark").predict(cohort.subset(split == "test"))
     pd.testing.assert_frame_equal(again, results.held_out.drop(columns=["fold", "label"]))

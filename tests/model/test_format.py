@@ -18,8 +18,7 @@ import fewmark
 from fewmark.model.format.schema import KINDS, REGISTERED_STEP
 from fewmark.recipes.files import built_in_recipes
 from tests.own_steps import Centre
-from tests.study.test_honesty import quick
-from tests.support import cohort_of, planted
+from tests.support import cohort_of, light_recipe, planted
 
 X, Y = planted()
 GAPPY = cohort_of(X, Y).to_frame().mask(np.random.default_rng(0).random(X.shape) < 0.1)
@@ -56,7 +55,7 @@ def test_the_schema_holds_every_field_of_a_record(name):
 @pytest.mark.parametrize("name", built_in_recipes())
 def test_built_in_recipes_are_saved_by_the_schema_and_not_as_dumps(name, tmp_path):
     counts = np.round(np.exp(X / 2 + 4))
-    fewmark.PanelClassifier(max_panel_size=12, recipe=quick(name)).fit(counts, Y).signature_.save(tmp_path / "m")
+    fewmark.PanelClassifier(max_panel_size=12, recipe=light_recipe(name)).fit(counts, Y).signature_.save(tmp_path / "m")
     assert f'"$kind": "{REGISTERED_STEP}"' not in zipfile.ZipFile(tmp_path / "m").read("contents.json").decode()
 
 

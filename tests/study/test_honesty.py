@@ -5,36 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
 
 import fewmark
 from fewmark.data.io.read_cohort import read_cohort
 from fewmark.metrics.metrics import METRICS
 from fewmark.recipes.files import built_in_recipes
-from fewmark.recipes.recipe import NamedStep, Recipe
+from fewmark.recipes.recipe import Recipe
 from fewmark.steps.base import Classifier, Selector, best_first
 from fewmark.steps.explain.base import Explainer
 from fewmark.steps.moments import f_statistic
 from fewmark.steps.registry import BUILT_IN, step_class
 from fewmark.study.search.held_out import held_out
-from tests.support import cohort_of, planted, quickened, study_of
+from tests.support import cohort_of, light_recipe, planted, quickened, study_of
 
 DEMO = fewmark.__path__[0] + "/demo_data"
-
-
-def quick(name):
-    """A built-in recipe with lighter steps; of a large grid, a diagonal that still has every step."""
-    recipe = Recipe.load(name)
-
-    def lighter(entries):
-        return tuple(
-            NamedStep.of(entry.name, quickened(clone(entry.step), max_genes=3, max_iter=12)) for entry in entries
-        )
-
-    rankers = recipe.rankers if len(recipe.rankers) <= 3 else recipe.rankers[::4]
-    return replace(
-        recipe, prepare=lighter(recipe.prepare), rankers=lighter(rankers), classifiers=lighter(recipe.classifiers)
-    )
 
 
 class Leaky(Selector):
@@ -80,7 +64,7 @@ def is_isolated(recipe, scramble, n_folds=4, counts=False):
 
 @pytest.mark.parametrize("name", built_in_recipes())
 def test_every_recipe_is_isolated(name):
-    assert is_isolated(quick(name), ["labels", "values", "sheet"], counts=True)
+    assert is_isolated(light_recipe(name), ["labels", "values", "sheet"], counts=True)
 
 
 @pytest.mark.parametrize("scramble", ["labels", "values"])
@@ -141,12 +125,13 @@ def test_a_leaky_step_scores_on_shuffled_labels():
 @pytest.mark.parametrize("name", ["boruta-ifs", "mcfs-ifs", "pairs-rglm", "pairs-vote", "part-bfcs"])
 def test_published_recipes_score_nothing_on_shuffled_labels(name):
     # Selection on all samples scores about 0.5 here.
-    assert shuffled_scores(quick(name).with_sizes(None, 10), 4, 200)["mcc"].mean() < 0.2
+    assert shuffled_scores(light_recipe(name).with_sizes(None, 10), 4, 200)["mcc"].mean() < 0.2
 
 
 def test_smote_before_the_folds_is_inflated_beside_the_honest_score():
     X, y = planted((48, 8, 8, 8), n_features=100, shift=0)
-    results = fewmark.discover(cohort_of(X, y), recipe=quick("mcfs-ifs"), panel_size=20, published_protocol=True)
+    recipe = replace(light_recipe("mcfs-ifs"), samplers=Recipe.load("boruta-ifs").samplers)
+    results = fewmark.discover(cohort_of(X, y), recipe=recipe, panel_size=20, published_protocol=True)
     table = results.published_protocol
     assert table[table["protocol"].str.contains("SMOTE")]["mcc"].max() > 0.7
     assert table["honest_mcc"].max() < 0.3

@@ -8,8 +8,7 @@ import tests.own_steps  # noqa: F401  (registers "centre")
 from fewmark.recipes.files import built_in_recipes
 from fewmark.study.design.splits import Fold
 from fewmark.study.search.tasks import score_sizes
-from tests.study.test_honesty import quick
-from tests.support import cohort_of, planted, study_of
+from tests.support import cohort_of, light_recipe, planted, study_of
 
 CENTRED = fewmark.Recipe.of(prepare=["impute-mean", "centre"], rankers=["joint-panel"], classifiers=["logistic"])
 
@@ -23,7 +22,7 @@ def gappy(counts):
 @pytest.mark.parametrize("name", [*built_in_recipes(), "centred"])
 def test_the_curve_at_the_chosen_size_is_the_saved_model(name, tmp_path):
     cohort = gappy(counts=name != "centred")
-    with study_of(cohort, CENTRED if name == "centred" else quick(name)) as (design, study):
+    with study_of(cohort, CENTRED if name == "centred" else light_recipe(name)) as (design, study):
         (fit,) = study.run(design.splits()[0][:1], every_candidate=True)
         split = fit.split.outer
         study.score_sizes([split])

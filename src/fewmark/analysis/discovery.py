@@ -17,7 +17,9 @@ from fewmark.analysis.markers.differences import marker_findings
 from fewmark.analysis.methods_text import methods_facts, validation_scheme
 from fewmark.analysis.missing_markers import missing_marker_findings
 from fewmark.analysis.panel import panel_findings, ranking_findings
-from fewmark.analysis.published_protocol import published_findings
+from fewmark.analysis.published.index import index_findings
+from fewmark.analysis.published.protocols import published_findings
+from fewmark.analysis.published.random_draws import random_draw_findings
 from fewmark.analysis.scores import call_facts, score_findings
 from fewmark.analysis.sizes.ladder import ladder_findings
 from fewmark.analysis.transfer.portable import reference_findings
@@ -63,6 +65,8 @@ def discovery(
         clinical_findings,
         study_findings,
         reference_findings,
+        random_draw_findings,
+        _index_findings,
     ]
     for part in [*parts, published_findings] if design.settings.published_protocol else parts:
         found.add(part(result))
@@ -85,6 +89,18 @@ def discovery(
     summary |= found.facts | methods_facts(result, explainers)
     summary["methods"] = with_clinical_methods(summary)
     return Findings(summary, found.tables, found.warnings, _models(result, found, knowledge))
+
+
+def _index_findings(result: StudyResult) -> Findings:
+    design = result.design
+    return index_findings(
+        design.settings.published_index,
+        result.headline,
+        design.cohort,
+        design.classes,
+        design.positive,
+        cross_validated=result.is_cross_validated,
+    )
 
 
 def _data_facts(design: Design) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fewmark.analysis.audits.confounders import confounder_findings
 from fewmark.analysis.clinical.findings import external_findings
+from fewmark.analysis.published.index import index_findings
 from fewmark.analysis.scores import call_facts, headline_scores, score_findings
 from fewmark.analysis.transfer.advice import Invocation
 from fewmark.analysis.transfer.cohorts import cohort_names, shift_findings, side_by_side
@@ -16,8 +17,10 @@ from fewmark.arrays import Array, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.findings import Findings
 from fewmark.errors import FewmarkError, some
+from fewmark.metrics.metrics import class_table
 from fewmark.model.calls import NO_CALL, Scores
 from fewmark.model.signature import Signature
+from fewmark.steps.frames import stacked
 from fewmark.study.design.filters import class_code, folded
 from fewmark.study.design.independence import SAME_VALUES, IgnoredIds, Overlap
 from fewmark.study.design.patients import patients_of
@@ -127,6 +130,7 @@ def validation_findings(
     *,
     study: str | None,
     invocation: Invocation,
+    index: Mapping[str, float] | None = None,
 ) -> Findings:
     names = cohort_names(validation.cohort, study)
     scores = signature.scores_of(validation.cohort)
@@ -137,6 +141,7 @@ def validation_findings(
         held, signature.classes, signature.families, code, cross_validated=False, min_confidence=threshold
     )
     found.add(external_findings(held, signature, validation.cohort, code, prevalence, survival))
+    found.add(index_findings(index, held, validation.cohort, signature.classes, code, cross_validated=False))
     found.facts["calls"] |= {
         "min_confidence": threshold,
         "calibration": signature.calibration.method,
@@ -157,7 +162,7 @@ def validation_findings(
     if absent := (~found.tables["panel"]["measured"]).sum():
         found.warnings.append(f"{absent} of the {len(panel)} markers are absent from this cohort.")
     if others:
-        found.tables["candidates"] = pd.DataFrame([_side_by_side(validation, *item) for item in others.items()])
+        found.add(_every_model(validation, others))
     return found
 
 
@@ -198,15 +203,25 @@ def _adaptation_samples(validation: Validation, table: pd.DataFrame) -> Findings
     return Findings({}, {"adaptation_samples": left_out}, [warning + overlap.way_through])
 
 
-def _side_by_side(validation: Validation, name: str, signature: Signature) -> dict[str, Any]:
-    row = {"candidate": name, "size": len(signature.panel)}
-    try:
-        held = validation.predictions(signature, signature.scores_of(validation.cohort))[1]
-    except FewmarkError as error:  # one model's markers may be absent where the others' are not
-        return row | {"problem": str(error)}
+def _every_model(validation: Validation, models: Mapping[str, Signature]) -> Findings:
+    rows, by_class = [], {}
+    for name, signature in models.items():
+        row: dict[str, Any] = {"candidate": name, "size": len(signature.panel)}
+        try:
+            held = validation.predictions(signature, signature.scores_of(validation.cohort))[1]
+        except FewmarkError as error:  # one model's markers may be absent where the others' are not
+            rows.append(row | {"problem": str(error)})
+            continue
+        rows.append(row | _model_scores(signature, held))
+        by_class[name] = class_table(held.y, held.probabilities, signature.classes)
+    classes = {"candidate_classes": stacked(by_class, "candidate")} if by_class else {}
+    return Findings(tables={"candidates": pd.DataFrame(rows)} | classes)
+
+
+def _model_scores(signature: Signature, held: HeldOut) -> dict[str, Any]:
     scores = headline_scores(held, signature.classes, cross_validated=False)
     calls = call_facts(held, signature.classes, signature.families)
-    row |= {metric: interval["value"] for metric, interval in scores.items()}
+    row = {metric: interval["value"] for metric, interval in scores.items()}
     row |= {end: scores["balanced_accuracy"][end] for end in ("low", "high")}
     row |= {key: calls[key]["value"] for key in ("call_rate", "accuracy_among_calls")}
     return row | {"in_discovery": signature.validation.get("held_out", {}).get("balanced_accuracy", {}).get("value")}

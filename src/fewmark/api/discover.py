@@ -1,7 +1,7 @@
 """The main job."""
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ParamSpec
 
@@ -43,11 +43,12 @@ def discover(
     folds: int | None = None,
     fold_column: str | None = None,
     repeats: int = 1,
-    test: Conditions = None,
+    test: Conditions | float = None,
     study: str | None = None,
     batch: str | None = None,
     permutations: int = 0,
     published_protocol: bool = False,
+    published_index: str | Path | Mapping[str, float] | None = None,
     specificity: float | None = None,
     prevalence: float | None = None,
     covariates: str | Sequence[str] | None = None,
@@ -119,8 +120,9 @@ def discover(
         The column that holds your own folds.
     repeats : int, default 1
         Repeat the cross-validation with new folds.
-    test : str, list of str or mapping, optional
-        Keep the samples that meet these conditions out of everything, and score them once.
+    test : str, list of str, mapping or float, optional
+        Keep the samples that meet these conditions out of everything, and score them once. A share, such as 0.25,
+        draws them at random from each class, and keeps a patient's samples together.
     study : str, optional
         The column that names each sample's study. Markers are learned within studies, and the score, the size and
         the calibration come from leaving whole studies out. New samples need no study.
@@ -129,7 +131,9 @@ def discover(
     permutations : int, default 0
         Run the whole procedure again on this many shuffles of the labels.
     published_protocol : bool, default False
-        Add the papers' optimistic scores, for contrast.
+        Also score each method as its recipe's paper did, for contrast.
+    published_index : path or mapping, optional
+        The weights of a published index for two classes, by feature, to compare with on the same samples.
     specificity : float, optional
         For two classes, set the model's threshold for this specificity, such as 0.95.
     prevalence : float, optional

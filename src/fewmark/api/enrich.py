@@ -72,7 +72,7 @@ def enrich(
     if reason := why_untestable(universe, sets.sets, links):
         raise FewmarkError(f"The background cannot be tested. {reason}")
     listed = _as_in_background(listed, universe.features)
-    tables, facts = enrich_lists(universe, {"input": listed}, sets.descriptions, correct)
+    tables, facts = enrich_lists(universe, {"input": listed}, sets, correct)
     inputs = {"ids": "\n".join(listed), "background": "\n".join(offered)} | Knowledge(annotation, sets).as_text()
     summary = {
         "kind": "enrich",

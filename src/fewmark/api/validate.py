@@ -1,7 +1,7 @@
 """A saved model on an independent cohort."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from fewmark.api.running.plan import cohort_of
 from fewmark.api.running.run import run
 from fewmark.data import results as saved
 from fewmark.data.findings import Findings
+from fewmark.data.io.knowledge.weights import read_weights
 from fewmark.data.scales import StatedScale
 from fewmark.model.signature import Signature
 from fewmark.runtime.keys import text_checksum
@@ -46,6 +47,7 @@ def validate(
     positive: str | None = None,
     min_confidence: float | None = None,
     prevalence: float | None = None,
+    published_index: str | Path | Mapping[str, float] | None = None,
     survival: str | Sequence[str] | None = None,
     scale: StatedScale | None = None,
     **reading: Any,
@@ -79,6 +81,8 @@ def validate(
         The probability that a call needs. By default, the model's own.
     prevalence : float, optional
         Of two classes, the positive one's share of the population, for predictive values.
+    published_index : path or mapping, optional
+        The weights of a published index for two classes, by feature, to compare with on the same samples.
     survival : str or list of str, optional
         The columns of the time and the event, such as ``"time,event"``, for outcome by predicted class.
     scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
@@ -104,6 +108,7 @@ def validate(
     check_out(out)
     check_share("--prevalence", prevalence, "0.01")
     outcome = survival_columns(survival)
+    weights = None if published_index is None else read_weights(published_index)
     signature, others = _models(model)
     known = {name for one in (signature, *others.values()) for name in one.model.known_features}
     hints: dict[str, Any] = {
@@ -122,7 +127,7 @@ def validate(
     shared_options = {"samples": samples, "label": label, "where": where, "group": group, "scale": scale, **reading}
     invocation = Invocation(model, matrix, shared_options)
     found = validation_findings(
-        validation, signature, others, positive, prevalence, outcome, study=study, invocation=invocation
+        validation, signature, others, positive, prevalence, outcome, study=study, invocation=invocation, index=weights
     )
     scored = found.tables["held_out"]
     flow = {"in the matrix, with a label": read.shape[0], "meeting --where": cohort.shape[0], "scored": len(scored)}

@@ -105,3 +105,7 @@ Survival = Annotated[
     str | None,
     Option(metavar="TIME,EVENT", help="Compare the predicted classes' survival.", rich_help_panel=CLINICAL),
 ]
+PublishedIndex = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Compare with an index: its features and weights.", rich_help_panel=CLINICAL),
+]

@@ -46,7 +46,8 @@ def print_summary(results: Any) -> None:
     _print_audits(summary.get("audits", {}))
     for row in summary.get("published_protocol", {}).get("best", ()):
         _line(
-            "Optimistic", f"accuracy {row['accuracy']:.3f}, honestly {row['honest_accuracy']:.3f} ({row['protocol']})"
+            "Optimistic" if row["optimistic"] else "As published",
+            f"accuracy {row['accuracy']:.3f}, nested {row['honest_accuracy']:.3f} ({row['protocol']})",
         )
     _print_gene_sets(results)
     if summary["kind"] != "compare":

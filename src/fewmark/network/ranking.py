@@ -46,7 +46,7 @@ class Ranking:
         comparison = folds.drop(columns=["repeat", "fold"]).groupby(["method", "role"], sort=False).mean().reset_index()
         tables |= {"comparison": comparison, "folds": folds, **self._curves(scores)}
         if not (sizes := self._ensemble_curve(staged)).empty:
-            tables["ensemble_curve"] = sizes
+            tables |= {"ensemble_curve": sizes, **self._curves_by_ensemble_size(staged)}
         if set(PUBLISHED) <= set(scores):
             ours = comparison[comparison["role"] != "covariate"].set_index("method")
             theirs = pd.DataFrame.from_dict(PUBLISHED, orient="index", columns=["paper_auc", "paper_aupr"])
@@ -77,8 +77,9 @@ class Ranking:
         for table, points in {"roc": roc_points, "precision_recall": precision_recall_points}.items():
             parts = {name: points(positive, score.ravel()) for name, score in scores.items()}
             curves[table] = stacked(parts, "method")
-        pooled = curves["precision_recall"]["precision"]
-        curves["precision_recall"]["precision"] = pooled / (pooled + self.splits.n_folds * (1 - pooled))
+        curves["precision_recall"]["precision"] = _rescaled(
+            curves["precision_recall"]["precision"], self.splits.n_folds
+        )
         return curves
 
     def _ensemble_curve(self, staged: Mapping[str, Floats]) -> pd.DataFrame:
@@ -87,6 +88,21 @@ class Ranking:
             for name, stages in staged.items()
             for size, stage in zip(METHODS[name].curve_sizes, stages[1:], strict=False)
         )
+
+    def _curves_by_ensemble_size(self, staged: Mapping[str, Floats]) -> dict[str, pd.DataFrame]:
+        """As in the paper, against as many unlabelled genes as known ones: all are used, and precision is rescaled."""
+        positive = np.tile(self.splits.known, len(self.splits.folds))
+        scores = {
+            (name, size): stage.ravel()
+            for name, stages in staged.items()
+            for size, stage in zip(METHODS[name].curve_sizes, stages[1:], strict=False)
+        }
+        roc, precision = (
+            stacked({which: points(positive, score) for which, score in scores.items()}, "method", "members")
+            for points in (roc_points, precision_recall_points)
+        )
+        precision["precision"] = _rescaled(precision["precision"], positive.sum() / (~positive).sum())
+        return {"ensemble_roc": roc, "ensemble_precision_recall": precision}
 
     def figures(self, folds: pd.DataFrame) -> dict[str, Any]:
         """The chosen method's measures, and its gain over each baseline in the same folds, with intervals."""
@@ -101,3 +117,8 @@ class Ranking:
                 for name, gain in gains.items()
             },
         }
+
+
+def _rescaled(precision: pd.Series, factor: float) -> pd.Series:
+    """The precision if there were `factor` times as many unlabelled genes for each known one."""
+    return precision / (precision + factor * (1 - precision))

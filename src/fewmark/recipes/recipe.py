@@ -96,6 +96,8 @@ class _RecipeFile(BaseModel):
     explain: list[Any] = []
     sizes: SizeRule = SizeRule()
     published_folds: int | Literal["leave-one-out"] = Field(10, union_mode="left_to_right")
+    published_test: float | None = Field(None, gt=0, lt=1)
+    random_draws: int = Field(0, ge=0, le=100_000)
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,10 @@ class Recipe:
         Which panel sizes are tried, and how one is chosen.
     published_folds : int or "leave-one-out"
         The folds of the paper's own protocol.
+    published_test : float or None
+        The share of samples that the paper held out, if it scored one random split.
+    random_draws : int
+        How many draws of features are scored for a method whose ranker is `random`.
 
     Examples
     --------
@@ -137,6 +143,8 @@ class Recipe:
     explain: tuple[NamedStep, ...]
     sizes: SizeRule
     published_folds: int | str
+    published_test: float | None = None
+    random_draws: int = 0
 
     @classmethod
     def load(cls, source: "str | Path | Recipe") -> "Recipe":
@@ -169,8 +177,8 @@ class Recipe:
             How results name it.
         **contents
             The keys of a recipe file: `rankers` and `classifiers`, and optionally `prepare`, `explain`, `sizes`,
-            `description`, `citation` and `published_folds`. A step is a name, a dict of `step` and its settings,
-            an estimator, or a (name, estimator) pair.
+            `description`, `citation`, `published_folds`, `published_test` and `random_draws`. A step is a name, a
+            dict of `step` and its settings, an estimator, or a (name, estimator) pair.
 
         Returns
         -------
@@ -195,6 +203,8 @@ class Recipe:
             _steps(file.explain, "explain"),
             file.sizes,
             file.published_folds,
+            file.published_test,
+            file.random_draws,
         )
 
     @property

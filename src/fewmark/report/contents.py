@@ -28,6 +28,7 @@ _DISCOVERY: dict[str, Section] = {
     "Performance": performance.scores,
     "Studies": transfer.studies,
     "Operating point": clinical.operating_point,
+    "Published index": comparison.published_index,
     "Added value": clinical.added_value,
     "Survival": clinical.survival,
     "Panel size": performance.size,
@@ -55,6 +56,7 @@ _COMPARISON = {"Comparison": comparison.methods} | {
 _VALIDATION: dict[str, Section] = {
     "Performance": performance.scores,
     "Operating point": clinical.operating_point,
+    "Published index": comparison.published_index,
     "Survival": clinical.survival,
     "Cohorts": transfer.cohorts,
     "Shift of the markers": transfer.shifts,

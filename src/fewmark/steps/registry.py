@@ -50,6 +50,7 @@ BUILT_IN = {
     "forest": "trees.forest:ForestClassifier",
     "tree": "trees.tree:TreeClassifier",
     "svm": "classifiers.svm:LinearSVMClassifier",
+    "svm-against-rest": "classifiers.svm:OneAgainstRestSVM",
     "ripper": "classifiers.ripper:RipperClassifier",
     "centroids": "filters.centroids:ShrunkenCentroidsClassifier",
     "rglm": "pairs.rglm:RGLMClassifier",
@@ -76,6 +77,7 @@ BUILT_IN = {
 PARTS = {
     "shrunken-centroids": "filters.centroids:ShrunkenCentroids",
     "rglm-bags": "pairs.rglm:RGLMBags",
+    "rglm-votes": "pairs.rglm:RGLMVotes",
     "pair-vote": "pairs.ktsp:PairVote",
     "combination": "wrappers.combination:CombinationModels",
     "combination-knn": "wrappers.knn:NeighbourModels",

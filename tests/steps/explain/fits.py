@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
+from fewmark.data.io.knowledge import GeneSets
 from fewmark.data.view import View
 from fewmark.steps.explain.base import FinalFit, FittedCandidate, Knowledge
 
@@ -15,7 +16,7 @@ def knowledge(links=None, sets=None, targets=None):
     genes = links and pd.DataFrame(links, columns=["feature", "gene"]).assign(region="Body")
     return Knowledge(
         annotation=links and SimpleNamespace(genes=genes),
-        gene_sets=sets and SimpleNamespace(sets=sets, descriptions={name: f"about {name}" for name in sets}),
+        gene_sets=sets and GeneSets(sets, descriptions={name: f"about {name}" for name in sets}),
         targets=targets and pd.DataFrame(targets, columns=["mirna", "gene"]),
     )
 

@@ -11,10 +11,12 @@ import pandas as pd
 
 from fewmark.analysis.clinical.checks import check_clinical_options, checked_reference
 from fewmark.analysis.discovery import discovery
+from fewmark.analysis.published.index import index_values
 from fewmark.data.cohort import Cohort
 from fewmark.data.findings import Findings
 from fewmark.data.io.knowledge import read_annotation, read_gene_sets, read_ids, read_targets
 from fewmark.data.io.knowledge.annotation import annotation_in_ids
+from fewmark.data.io.knowledge.weights import read_weights
 from fewmark.data.io.matrices.formats.anndata import is_anndata
 from fewmark.data.io.read_cohort import read_cohort
 from fewmark.data.io.sheets.labels import label_set, tidy_labels
@@ -114,6 +116,8 @@ def make_plan(
         options[name] = None if options.get(name) is None else read_ids(options[name])
     if both := set(options["include"] or ()) & set(options["exclude"] or ()):
         raise FewmarkError(f"--include and --exclude both name {some(sorted(both))}. Keep each in one list.")
+    if options.get("published_index") is not None:
+        options["published_index"] = read_weights(options["published_index"])
     settings = Settings(**{name: options[name] for name in _SETTINGS if name in options})
     loaded = [Recipe.load(recipe).with_sizes(settings.panel_size, settings.max_panel_size) for recipe in recipes]
     loaded = [within_studies(recipe, settings.study) for recipe in loaded]
@@ -124,7 +128,7 @@ def make_plan(
     columns = [settings.group, settings.batch, settings.family, settings.fold_column, *step_columns, *settings.survival]
     hints = {
         "annotation": knowledge.annotation,
-        "sheet_columns": columns + named_columns(settings.where, settings.test),
+        "sheet_columns": columns + named_columns(settings.where, settings.test_conditions),
     }
     cohort = cohort_of(matrix, samples, label, hints, **reading)
     if knowledge.annotation is None and (in_ids := annotation_in_ids(cohort.features)):
@@ -137,6 +141,8 @@ def make_plan(
             "a panel on counts, use --include with --panel-size; for values that need no total, --scale linear."
         )
     design = lay_out(cohort, settings, step_columns)
+    if settings.published_index is not None:
+        index_values(settings.published_index, design.cohort, len(design.classes))  # refuses one that does not suit
     reference = checked_reference(design)  # as the matrix spells the ids
     loaded = [with_reference(recipe, reference) for recipe in loaded]
     methods = methods_of(loaded, design.data)

@@ -42,7 +42,8 @@ def _command(name: str, description: str) -> Callable[..., None]:
         fold_column: Annotated[str | None, _option("COLUMN", "Your own folds.", VALIDATION)] = None,
         repeats: Annotated[int, _option("N", "Repeat with new folds.", VALIDATION)] = 1,
         test: Annotated[
-            list[str] | None, _option("COLUMN=VALUE", "Keep these out, and score them once.", VALIDATION)
+            list[str] | None,
+            _option("COLUMN=VALUE|SHARE", "Keep out these, or a random share, and score them once.", VALIDATION),
         ] = None,
         study: Annotated[
             str | None, _option("COLUMN", "Learn within each study, and score on one left out.", VALIDATION)
@@ -50,8 +51,9 @@ def _command(name: str, description: str) -> Callable[..., None]:
         batch: Annotated[str | None, _option("COLUMN", "Audit this column for confounding.", VALIDATION)] = None,
         permutations: Annotated[int, _option("N", "Run it all again on N label shuffles.", VALIDATION)] = 0,
         published_protocol: Annotated[
-            bool, _option(None, "Add the papers' optimistic scores.", VALIDATION, "--published-protocol")
+            bool, _option(None, "Also score as the recipe's paper did.", VALIDATION, "--published-protocol")
         ] = False,
+        published_index: shared.PublishedIndex = None,
         specificity: Annotated[float | None, _option("P", "Set the threshold for this specificity.", CLINICAL)] = None,
         prevalence: shared.Prevalence = None,
         covariates: Annotated[

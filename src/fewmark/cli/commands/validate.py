@@ -31,6 +31,7 @@ def validate(
     positive: shared.Positive = None,
     min_confidence: MinConfidence = None,
     prevalence: shared.Prevalence = None,
+    published_index: shared.PublishedIndex = None,
     survival: shared.Survival = None,
     scale: shared.StatedScale = None,
     id_column: shared.IdColumn = None,

@@ -248,6 +248,7 @@ KINDS = {
     ),
     "pair-vote": Kind("steps.pairs.ktsp:PairVote", _ESTIMATOR | {"weights": "weights_", "pairs": "pairs_"}),
     "rglm-bags": Kind("steps.pairs.rglm:RGLMBags", _ESTIMATOR | {"coefficients": "coefficients_"}),
+    "rglm-votes": Kind("steps.pairs.rglm:RGLMVotes", _ESTIMATOR | {"coefficients": "coefficients_"}),
     "combination": Kind("steps.wrappers.combination:CombinationModels", _COMBINATION),
     "combination-knn": Kind(
         "steps.wrappers.knn:NeighbourModels", _COMBINATION | {"samples": "samples_", "targets": "targets_"}

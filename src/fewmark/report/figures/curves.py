@@ -35,6 +35,7 @@ def lines(
     named: Sequence[str] | None = None,
     dots: bool = False,
     counts: bool = False,
+    whole: bool = False,
     limits: tuple[Any, Any] = (None, None),
     guide: tuple[str, Any] | None = None,
     ring: tuple[Any, ...] | None = None,
@@ -43,7 +44,8 @@ def lines(
 ) -> None:
     """Curves through (x, y) points. Only those `named` get a colour and a place in the key; the rest are grey.
 
-    With `counts`, x is a count on a log scale. `guide` is a name and two points for a dashed line; `ring` is a
+    With `counts`, x is a count on a log scale; with `whole`, it is whole numbers on a plain one.
+    `guide` is a name and two points for a dashed line; `ring` is a
     name, x and y. A single curve is named in the key only with `always_key`. `band` has rows of x and the
     two ends of a 95% interval.
     """
@@ -66,6 +68,8 @@ def lines(
         axes.plot(*curves[name].T, **look)
     if ring:
         axes.plot(ring[1], ring[2], clip_on=False, **_RING)
+    if whole:
+        axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
     if counts:
         _count_axis(axes, np.concatenate([points[:, 0] for points in curves.values()] + [[ring[1]] if ring else []]))
     axes.set(**{name: limit for name, limit in zip(("xlim", "ylim"), limits, strict=True) if limit})

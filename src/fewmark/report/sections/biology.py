@@ -11,6 +11,7 @@ from fewmark.report.figures import grids, rows
 from fewmark.report.wording import sentences
 
 _FDR, _MOST_TERMS, _MOST_GENES = 0.05, 12, 12
+_MOST_COLLECTIONS = 6  # the table has them all; those with the best sets get a figure
 _MOST_MIRNAS, _MOST_TARGETS = 25, 36
 
 
@@ -35,7 +36,7 @@ def headline(run: Run) -> Headline:
 def enrichment(run: Run) -> Blocks:
     yield Text(sentences(run.fact("enrichment.notes", ())))
     for name, tests in run["enrichment"].groupby("list", sort=False) if len(run["enrichment"]) else ():
-        file = "enrichment_" + re.sub(r"\W+", "_", name)
+        file = f"enrichment_{_as_file_name(name)}"
         yield from _gene_sets(tests.drop(columns="list"), file, f"the {name}", "enrichment")
     yield run.table("unmapped", "Ids that reached no gene set", folded=True)
 
@@ -44,11 +45,32 @@ def _gene_sets(tests: pd.DataFrame, file: str, among: str, source: str) -> Block
     tests = tests[tests["overlap"] > 0]
     if tests.empty:
         return
-    leaders = tests[(tests["group"] == tests["set"]) | (tests["group"] == "")].head(_MOST_TERMS)
+    if "collection" not in tests:
+        yield _best_sets(tests, file, f"Gene sets in {among}")
+    else:
+        for name, part in list(tests.groupby("collection", sort=False))[:_MOST_COLLECTIONS]:
+            yield _best_sets(part, f"{file}_{_as_file_name(name)}", f"Gene sets in {among}: {name}")
+    shown = tests.assign(
+        genes=[some(genes.split(";"), _MOST_GENES) for genes in tests["genes"]],
+        group=tests["group"].mask(tests["group"] == tests["set"], ""),
+    )
+    caption = (
+        "Sets with at least one gene in the list, best first. A set that overlaps a better one names it as its group."
+    )
+    yield Table(f"Gene sets in {among}", caption, shown, source, folded=not (tests["fdr"] < _FDR).any())
+
+
+def _as_file_name(name: str) -> str:
+    return re.sub(r"\W+", "_", name)
+
+
+def _best_sets(tests: pd.DataFrame, file: str, title: str) -> Chart:
+    # Within one collection, a group's best set need not be the one that the group is named after.
+    leaders = tests[(tests["group"] == "") | ~tests["group"].duplicated()].head(_MOST_TERMS)
     strength, passes = -np.log10(leaders["p"].clip(lower=1e-300)), leaders["fdr"] < _FDR
-    yield Chart(
+    return Chart(
         file,
-        f"Gene sets in {among}",
+        title,
         sentences(
             "The best set of each group of overlapping ones; brackets give the genes found and the set's size.",
             "Further right is stronger evidence; hollow dots may well be chance."
@@ -66,14 +88,6 @@ def _gene_sets(tests: pd.DataFrame, file: str, among: str, source: str) -> Block
             wide=True,
         ),
     )
-    shown = tests.assign(
-        genes=[some(genes.split(";"), _MOST_GENES) for genes in tests["genes"]],
-        group=tests["group"].mask(tests["group"] == tests["set"], ""),
-    )
-    caption = (
-        "Sets with at least one gene in the list, best first. A set that overlaps a better one names it as its group."
-    )
-    yield Table(f"Gene sets in {among}", caption, shown, source, folded=not passes.any())
 
 
 def targets(run: Run) -> Blocks:

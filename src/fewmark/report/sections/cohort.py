@@ -1,5 +1,7 @@
 """Who was studied, and the audits of what cross-validation cannot see."""
 
+from typing import Any
+
 import pandas as pd
 
 from fewmark.report.blocks import Blocks, Chart, Facts, Run, Table
@@ -79,20 +81,23 @@ def cohort(run: Run) -> Blocks:
     if len(table := run["covariates"]):
         left_out = ", ".join(run.fact("covariates_left_out", ()))
         caption = (
-            "Counts with their share of the class, or medians with the range. A covariate that differs between classes "
-            "may be what the markers really measure. The p-values are not corrected."
+            "Counts with their share of the class, or the mean ± SD and the median with the range. A covariate that "
+            "differs between classes may be what the markers really measure. The p-values are not corrected."
             + f" Left out as ids, constants or too many categories: {left_out}."
             * bool(left_out)
         )
         yield Table("Covariates by class", caption, _characteristics(table), "covariates")
 
 
+def _summary(row: Any) -> str:
+    median = f"{row.median:.4g} ({row.min:.4g} to {row.max:.4g})"
+    # One sample has no SD, and nor has a folder of format 1.
+    return f"{row.mean:.4g} ± {row.sd:.3g}; {median}" if pd.notna(getattr(row, "sd", None)) else median
+
+
 def _characteristics(table: pd.DataFrame) -> pd.DataFrame:
     cells = [
-        f"{row.median:.4g} ({row.min:.4g} to {row.max:.4g})"
-        if pd.notna(row.median)
-        else f"{row.n:,.0f} ({percent(row.share)})"
-        for row in table.itertuples()
+        _summary(row) if pd.notna(row.median) else f"{row.n:,.0f} ({percent(row.share)})" for row in table.itertuples()
     ]
     crossed = table.assign(cell=cells).pivot_table("cell", ["covariate", "level"], "class", aggfunc="first", sort=False)
     covariates = crossed.index.get_level_values("covariate")

@@ -1,5 +1,7 @@
 """Candidate genes ranked on a network."""
 
+import pandas as pd
+
 from fewmark.errors import counted, some
 from fewmark.report.blocks import Blocks, Chart, Headline, Run, Table, Text, Tile
 from fewmark.report.figures import curves, grids, rows
@@ -30,6 +32,8 @@ _WALK_APART = (
     "and do not say what weighs most in its score."
 )
 _MOST_SUPPORTED, _SUPPORTERS = 12, 3
+_FEWEST_MEMBERS = 10  # where the paper's curves begin
+_ROC_TITLES = "Share of unlabelled genes passed", "Share of known genes found"
 
 
 def headline(run: Run) -> Headline:
@@ -153,11 +157,10 @@ def worth(run: Run) -> Blocks:
     yield run.table("comparison", "Methods on the same folds", caption * ("covariate" in set(table["role"])))
     roc = curves.series(run["roc"], "method", "false_positive_rate", "true_positive_rate")
     areas = table[table["role"] != "covariate"].set_index("method")["auroc"]
-    titles = "Share of unlabelled genes passed", "Share of known genes found"
     caption = (
         "Going down the ranking. The nearer a curve is to the top left corner, the better; the diagonal is guessing."
     )
-    yield Chart("roc", "ROC curves", caption, curves.roc(roc, areas, titles))
+    yield Chart("roc", "ROC curves", caption, curves.roc(roc, areas, _ROC_TITLES))
     precision = curves.series(run["precision_recall"], "method", "recall", "precision")
     chance = "", [(x, run.fact("aupr_chance")) for x in (0, 1)]
     yield Chart(
@@ -185,3 +188,51 @@ def published(run: Run) -> Blocks:
             "ensemble_curve", "Score by ensemble size", "Where a curve levels off, more members add little.", figure
         )
         yield run.table("ensemble_curve", "Scores at each ensemble size", folded=True)
+        yield from _curves_by_ensemble_size(run)
+        yield from _by_fold(run)
+
+
+def _curves_by_ensemble_size(run: Run) -> Blocks:
+    if (roc := run["ensemble_roc"]).empty:
+        return
+    method = run.fact("method") if run.fact("method") in set(roc["method"]) else roc["method"].iloc[0]
+
+    def own(name: str) -> pd.DataFrame:
+        table = run[name]
+        table = table[(table["method"] == method) & (table["members"] >= _FEWEST_MEMBERS)]
+        return table.assign(members=[f"{count} members" for count in table["members"]])
+
+    scores = own("ensemble_curve").set_index("members")
+    points = curves.series(own("ensemble_roc"), "members", "false_positive_rate", "true_positive_rate")
+    yield Chart(
+        "ensemble_roc",
+        f"ROC curves by the size of {method}",
+        "Curves that lie on one another mean that further members add nothing. Each AUC is the mean over folds.",
+        curves.roc(points, scores["balanced_auc"], _ROC_TITLES),
+    )
+    points = curves.series(own("ensemble_precision_recall"), "members", "recall", "precision")
+    yield Chart(
+        "ensemble_precision_recall",
+        f"Precision and recall by the size of {method}",
+        "Against as many unlabelled genes as known ones, as in the paper, so the dashed line of guessing is at 0.5.",
+        curves.lines(
+            {f"{name}, AUPR {scores['balanced_aupr'][name]:.3f}": line for name, line in points.items()},
+            ("Recall", "Precision"),
+            limits=(UNIT, (0.4, 1.02)),
+            guide=("", [(0, 0.5), (1, 0.5)]),
+        ),
+    )
+
+
+def _by_fold(run: Run) -> Blocks:
+    folds = run["folds"][run["folds"]["role"].isin(["chosen", "compared"])]
+    means = folds.groupby(["method", "fold"], sort=False)[["balanced_auc", "balanced_aupr"]].mean().reset_index()
+    for measure, title in {"balanced_auc": "Balanced AUC", "balanced_aupr": "Balanced AUPR"}.items():
+        yield Chart(
+            f"folds_{measure.removeprefix('balanced_')}",
+            f"{title} in each fold",
+            "Each dot is the mean over repeats. A gap between methods counts only if it holds in most folds.",
+            curves.lines(
+                curves.series(means, "method", "fold", measure), ("Fold", title), dots=True, always_key=True, whole=True
+            ),
+        )

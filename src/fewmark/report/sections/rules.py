@@ -2,7 +2,7 @@
 
 from fewmark.errors import counted
 from fewmark.report.blocks import Blocks, Chart, Run, Table, Text
-from fewmark.report.figures import clusterings
+from fewmark.report.figures import clusterings, grids
 from fewmark.report.tables import flattened
 
 _GENE_SETS = {"all": "all genes", "chosen": "the chosen genes", "expanded": "the chosen genes and their partners"}
@@ -39,9 +39,7 @@ def rules(run: Run) -> Blocks:
                 "rule_counts",
             )
         yield Table("The other candidates' rules", "", table[table["candidate"] != first], "rules", folded=True)
-    if len(counts := run["rule_counts"]) and counts["candidate"].nunique() > 1:
-        wide = flattened(counts.pivot_table("rules", "class", "candidate", sort=False))
-        yield Table("How many rules each class needs", "", wide, "rule_counts", folded=True)
+    yield from _rules_by_class(run)
     yield run.table(
         "shared_conditions", "Shared conditions", "Features that several rule sets bound from the same side."
     )
@@ -51,6 +49,21 @@ def rules(run: Run) -> Blocks:
     yield run.table("patterns", "Patterns of low and high", "Counts are from the training samples.", folded=True)
     yield run.table("coefficients", "Coefficients", "The median over the bags that hold the feature.", folded=True)
     yield run.table("centroids", "Shrunken centroids", folded=True)
+
+
+def _rules_by_class(run: Run) -> Blocks:
+    if (counts := run["rule_counts"]).empty or counts["candidate"].nunique() < 2:
+        return
+    wide = counts.pivot_table("rules", "class", "candidate", sort=False)
+    most = max(counts["rules"].max(), 1)
+    yield Chart(
+        "rules_by_class",
+        "How many rules each class needs",
+        "The number of rules that conclude each class, in every model that has rules. A class with many is hard to "
+        "describe by a few markers. A class with none gets only what no other rule matches, or is never predicted.",
+        grids.grid(wide, wide.to_numpy() / most, ("Model", "Class"), ("Rules", "0", f"{most:,}")),
+    )
+    yield Table("The number of rules by class", "", flattened(wide), "rule_counts", folded=True)
 
 
 def clusters(run: Run) -> Blocks:

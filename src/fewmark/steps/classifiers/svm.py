@@ -1,4 +1,4 @@
-"""The linear support vector machine of Weka's SMO."""
+"""Linear support vector machines: one class against one, as in Weka's SMO, and one against the rest."""
 
 from collections.abc import Iterator, Sequence
 from typing import Self
@@ -10,9 +10,11 @@ from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.kernels.arithmetic import ratio
-from fewmark.kernels.linear.smo import solve_pairs
+from fewmark.kernels.linear.smo import solve_dual, solve_pairs
 from fewmark.kernels.linear.softmax import softmax
 from fewmark.steps.base import Classifier
+from fewmark.steps.frozen.predictors import LinearPredictor
+from fewmark.steps.one_against_rest import class_signs
 from fewmark.steps.settings import require_number
 
 # Each keeps one array under 4 GB.
@@ -89,6 +91,47 @@ class LinearSVMClassifier(Classifier):
             model._training_data(X.select(np.arange(width)), y)
             model._solve(gram, starts, scaled[:, :width], low[:width], factor[:width])
             yield model
+
+
+class OneAgainstRestSVM(LinearSVMClassifier):
+    """One linear machine for each class against all the others; the highest margin wins.
+
+    Zhang 2020 describes its SVM so, though the program that it names trains one for each pair of classes. This equals
+    scikit-learn's `MinMaxScaler` followed by `OneVsRestClassifier(SVC(kernel="linear"))`. The probabilities are the
+    softmax of the margins.
+
+    Parameters
+    ----------
+    C : float, default 1.0
+        The cost of a margin violation.
+    tol : float, default 1e-3
+        The tolerance of the optimality conditions.
+
+    Attributes
+    ----------
+    coef_, intercept_ : ndarray
+        Each class's machine, in the data's units.
+    """
+
+    method = "a linear support vector machine (C = {C}, features scaled to 0–1, each class against the rest)"
+
+    def _solve(self, gram: Floats, starts: Indices, scaled: Floats, low: Floats, factor: Floats) -> None:
+        machines = class_signs(np.repeat(np.arange(len(self.classes_)), np.diff(starts)))
+        duals, costs = np.zeros(machines.shape), np.full(len(gram), float(self.C))
+        biases = np.array(
+            [solve_dual(gram, signs, costs, float(self.tol), own) for signs, own in zip(machines, duals, strict=True)]
+        )
+        if len(self.classes_) == 2:  # the first class's machine is the mirror of the second's
+            duals, biases = np.vstack([-duals, duals]), np.r_[-biases, biases]
+        self.coef_ = duals @ scaled * factor
+        self.intercept_ = biases - self.coef_ @ low
+
+    def freeze(self) -> LinearPredictor:
+        """Return the plain weights that a saved model keeps."""
+        return LinearPredictor(self.classes_, self.sharpness * self.coef_, self.sharpness * self.intercept_)
+
+    def _predict_proba(self, X: Floats) -> Floats:
+        return self.freeze().predict_proba(X)
 
 
 def _by_class(y: Indices) -> tuple[Indices, Indices]:

@@ -12,7 +12,7 @@ from fewmark.steps.explain.base import Explainer, FinalFit
 from fewmark.steps.settings import require_number
 
 MISSING = "(missing)"
-COLUMNS = ["covariate", "level", "class", "n", "share", "median", "min", "max", "test", "p"]
+COLUMNS = ["covariate", "level", "class", "n", "share", "median", "min", "max", "mean", "sd", "test", "p"]
 _CODED_LEVELS = 5  # numbers with so few values are codes, such as grade
 _SHUFFLES = 1999
 # Beside numbers these words can only mean a gap. Among other words they stay, as "NA" or "none" may be a category.
@@ -22,15 +22,17 @@ _GAPS = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "[not available]
 class Covariates(Explainer):
     """A table of patients' characteristics by class, from the columns of the sample sheet.
 
-    A column of numbers with more than five values gets its median and range, and a Kruskal-Wallis test. Any other
-    gets counts and a test of independence: Fisher's for 2 × 2, else chi-squared, whose p-value comes from 1,999
-    shuffles where an expected count is under five. The p-values are not corrected, and take samples as independent.
-    Left out are columns that hold one value, that look like ids, or that have more than `max_levels` categories.
+    A column of numbers with more than five values gets its mean, SD, median and range, and a Kruskal-Wallis test.
+    Any other gets counts and a test of independence: Fisher's for 2 × 2, else chi-squared, whose p-value comes from
+    1,999 shuffles where an expected count is under five. The p-values are not corrected, and take samples as
+    independent. Left out are columns that hold one value, that look like ids, or that have more than
+    `max_levels` categories.
 
     Tables
     ------
-    covariates : `covariate`, `level`, `class`, `n`, and its `share` of the class; `median`, `min` and `max` for
-        numbers, whose `level` is empty; and the covariate's `test` and `p`. Gaps have the level `(missing)`.
+    covariates : `covariate`, `level`, `class`, `n`, and its `share` of the class; `median`, `min`, `max`, `mean` and
+        `sd` for numbers, whose `level` is empty; and the covariate's `test` and `p`.
+        Gaps have the level `(missing)`.
     """
 
     method = "a table of the sample sheet's covariates by class"
@@ -78,7 +80,7 @@ def _is_measured(values: pd.Series) -> bool:
 def _describe(values: pd.Series, labels: pd.Series) -> Iterator[dict[str, Any]]:
     sizes, gaps = labels.value_counts(), values.isna().groupby(labels).sum()
     if _is_measured(values):
-        summary = values.groupby(labels).agg(n="count", median="median", min="min", max="max")
+        summary = values.groupby(labels).agg(n="count", median="median", min="min", max="max", mean="mean", sd="std")
         rows = [{"level": "", "class": name, **row} for name, row in summary.to_dict("index").items()]
         groups = [group for _, group in values.dropna().groupby(labels)]
         test, p = ("Kruskal-Wallis", stats.kruskal(*groups).pvalue) if len(groups) > 1 else ("", np.nan)

@@ -39,7 +39,7 @@ class Enrichment(Explainer):
         reason = why_untestable(background, gene_sets.sets, links) if lists else "No marker was found."
         if reason:
             return Findings(facts={"enrichment": {"tested": False, "notes": [f"No gene set was tested. {reason}"]}})
-        tables, facts = enrich_lists(background, lists, gene_sets.descriptions, self.correct)
+        tables, facts = enrich_lists(background, lists, gene_sets, self.correct)
         return Findings(tables=tables, facts={"enrichment": facts})
 
 

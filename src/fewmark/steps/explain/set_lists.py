@@ -1,7 +1,9 @@
 """Named lists of features tested against one background, as tables and sentences."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,9 @@ import pandas as pd
 from fewmark.errors import some
 from fewmark.steps.explain.set_tests import FDR, Background, significant
 from fewmark.steps.frames import stacked
+
+if TYPE_CHECKING:
+    from fewmark.data.io.knowledge import GeneSets
 
 _LIST_NOTE = (
     "List '{name}' (features: {n_features:,}, genes: {n_genes:,}, unmapped ids: {n_unmapped:,}): "
@@ -39,12 +44,15 @@ def why_untestable(
     )
 
 
-def with_descriptions(table: pd.DataFrame, descriptions: Mapping[str, str]) -> pd.DataFrame:
-    return table.assign(description=[descriptions.get(name, "") for name in table["set"]])
+def with_descriptions(table: pd.DataFrame, sets: GeneSets) -> pd.DataFrame:
+    """A test's table with each set's `description`, and its `collection` where the sets are of several."""
+    table = table.assign(description=[sets.descriptions.get(name, "") for name in table["set"]])
+    collections = sets.collections
+    return table.assign(collection=table["set"].map(collections)) if len(set(collections.values())) > 1 else table
 
 
 def enrich_lists(
-    background: Background, lists: Mapping[str, Collection[str]], descriptions: Mapping[str, str], correct: bool
+    background: Background, lists: Mapping[str, Collection[str]], sets: GeneSets, correct: bool
 ) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
     """The tables `enrichment` and `unmapped`, and their facts. Each list is its own family of tests."""
     corrected = correct and background.is_uneven
@@ -60,7 +68,7 @@ def enrich_lists(
     ]
     tested, unmapped, about = {}, {}, {}
     for name, ids in lists.items():
-        tested[name] = with_descriptions(background.test(ids, correct), descriptions)
+        tested[name] = with_descriptions(background.test(ids, correct), sets)
         unmapped[name] = background.unmapped(ids)
         about[name] = {
             "n_features": len(set(ids)),

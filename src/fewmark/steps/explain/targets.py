@@ -61,7 +61,7 @@ class Targets(Explainer):
                 facts["notes"].append(f"No gene set was tested. {reason}")
             else:
                 table = self._test(background, list(edges["feature"].unique()), facts)
-                tables["target_enrichment"] = with_descriptions(table, gene_sets.descriptions)
+                tables["target_enrichment"] = with_descriptions(table, gene_sets)
         return Findings(tables=tables, facts={"targets": facts})
 
     def _test(self, background: Background, panel: list[str], facts: dict[str, Any]) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from fewmark.steps.one_against_rest import as_probabilities, modelled_classes
 from fewmark.steps.pairs.bags import Bag, default_features_in_bag, draw_rows
 from fewmark.steps.pairs.features import is_binary
 from fewmark.steps.pairs.rules import pair_rules
-from fewmark.steps.settings import require_number
+from fewmark.steps.settings import require_choice, require_number
 
 CITATION = "Song, Langfelder & Horvath 2013, BMC Bioinformatics 14:5"
 MOST_BAGS = 10_000
@@ -42,8 +42,13 @@ class RGLMBags(Classifier):
         scores = np.full((len(X), len(self.coefficients_)), 1 / len(self.classes_))
         for model, bags in enumerate(self.coefficients_):
             if len(bags):
-                scores[:, model] = expit(X @ bags[:, 1:].T + bags[:, 0]).mean(axis=1)
+                scores[:, model] = self.bag_scores(X @ bags[:, 1:].T + bags[:, 0]).mean(axis=1)
         return as_probabilities(scores)
+
+    @staticmethod
+    def bag_scores(log_odds: Floats) -> Floats:
+        """Return what each bag adds to its class's mean, given its `log_odds`."""
+        return expit(log_odds)
 
     def tables(self, X: Floats, labels: Array, names: Sequence[str]) -> dict[str, pd.DataFrame]:
         """`thinning`, and either `rules` for pairs or `coefficients` for values.
@@ -67,6 +72,15 @@ class RGLMBags(Classifier):
         return {name: table.assign(times_selected=self.times_selected_[used]), "thinning": curve}
 
 
+class RGLMVotes(RGLMBags):
+    """The same models, of which each casts one vote. A class's score is the share of its bags that vote for it."""
+
+    @staticmethod
+    def bag_scores(log_odds: Floats) -> Floats:
+        """Return 1 for a bag whose `log_odds` favour its class, and otherwise 0."""
+        return (log_odds > 0).astype(float)
+
+
 class RGLMClassifier(StagedClassifier):
     """Bagged logistic regressions, each built by forward selection, as in the R package randomGLM.
 
@@ -85,6 +99,7 @@ class RGLMClassifier(StagedClassifier):
     n_estimators : bags for each class.
     max_features : features drawn for a bag. "auto" is all of ten, 65 of 80, and a fifth of 300 or more.
     thinning : the threshold when used alone, or "oob" for the highest that costs at most 0.01 in out-of-bag accuracy.
+    vote : predict by the share of bags that vote for a class, as the serum study words it, and not as randomGLM does.
 
     Attributes
     ----------
@@ -105,6 +120,7 @@ class RGLMClassifier(StagedClassifier):
         thinning: int | str = 0,
         n_jobs: int | None = None,
         random_state: Any = None,
+        vote: bool = False,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
@@ -112,12 +128,18 @@ class RGLMClassifier(StagedClassifier):
         self.thinning = thinning
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.vote = vote
 
     def check_settings(self) -> None:
         require_number(self, "n_estimators", 1, MOST_BAGS, whole=True)
         require_number(self, "max_features", 1, whole=True, also=["auto"])
         require_number(self, "n_candidates", 1, whole=True)
         require_number(self, "thinning", 0, whole=True, also=["oob"])
+        require_choice(self, "vote", True, False)
+
+    @property
+    def _part(self) -> type[RGLMBags]:
+        return RGLMVotes if self.vote else RGLMBags
 
     def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
         return 1e-5 * n_samples * self.n_estimators * len(modelled_classes(n_classes))
@@ -168,7 +190,7 @@ class RGLMClassifier(StagedClassifier):
             fit[distinct] = bag.refits(features, distinct)
             votes = np.tile(widths[:, None] > 0, n)
             votes[:, bag.rows] = False
-            totals += expit(fit[:, :1] + fit[:, 1:] @ bag.by_feature[features])[widths] * votes
+            totals += self._part.bag_scores(fit[:, :1] + fit[:, 1:] @ bag.by_feature[features])[widths] * votes
             voters += votes
         return {"features": held, "fits": fits}, totals / np.where(voters > 0, voters, np.nan)
 
@@ -218,7 +240,7 @@ class RGLMClassifier(StagedClassifier):
             "threshold_": int(self.thinning_["threshold"][stage]),
             "thinning_": self.thinning_,
         }
-        return RGLMBags.from_arrays({}, state)
+        return self._part.from_arrays({}, state)
 
     def _predict_proba(self, X: Floats) -> Floats:
         return self._predict_at(self.stage_, X)

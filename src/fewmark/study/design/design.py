@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Indices
-from fewmark.data.cohort import Cohort
+from fewmark.data.cohort import SMALLEST_CLASS, Cohort
 from fewmark.data.io.knowledge import read_ids
 from fewmark.errors import FewmarkError, some
 from fewmark.model.calls import CallRules
@@ -17,6 +17,7 @@ from fewmark.runtime.keys import derived_seed
 from fewmark.study.design.classes import check_are_classes, with_large_classes
 from fewmark.study.design.data import StudyData
 from fewmark.study.design.filters import class_code, feature_positions, matching, where
+from fewmark.study.design.folds import random_share
 from fewmark.study.design.merges import against_the_rest, merged, resolve_merges
 from fewmark.study.design.patients import Patients, patients_of
 from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
@@ -130,6 +131,8 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
     cohort = reach(SEEN_IN_TRAINING, _without_seen_tests(cohort, settings, patients, repeats))
     classes, y = np.unique(cohort.labels, return_inverse=True)
     is_test, ids = _test_mask(cohort, settings), cohort.samples.index
+    if settings.test_share is not None:
+        is_test = _drawn_tests(y, linked_groups(len(y), patients.of(cohort), repeat_positions(repeats, ids)), settings)
     if settings.study:
         check_studies(cohort, settings.study, is_test)
     cohort = cohort.judged(np.flatnonzero(~is_test))
@@ -170,9 +173,22 @@ def _repeats(cohort: Cohort, unmerged: Cohort, is_loose: bool) -> pd.DataFrame:
 
 
 def _test_mask(cohort: Cohort, settings: Settings) -> Array:
-    is_test = matching(cohort, settings.test, "--test") if settings.test else np.zeros(cohort.shape[0], bool)
+    """The samples that --test names. A share names none: those are drawn later, among the samples that remain."""
+    conditions = settings.test_conditions
+    is_test = matching(cohort, conditions, "--test") if conditions else np.zeros(cohort.shape[0], bool)
     if is_test.all():
         raise FewmarkError(f"--test takes every sample of {cohort.source}, and leaves none to train on.")
+    return is_test
+
+
+def _drawn_tests(y: Indices, groups: Indices, settings: Settings) -> Array:
+    is_test = random_share(y, settings.test_share or 0, derived_seed(settings.seed, "test"), groups)
+    if len(np.unique(y[is_test])) < 2:
+        raise FewmarkError(
+            f"--test {settings.test_share:g} draws {is_test.sum()} of {len(y):,} samples, of fewer than two classes "
+            f"(each class keeps {SMALLEST_CLASS} patients to train on). Raise the share, or leave out --test to "
+            "cross-validate."
+        )
     return is_test
 
 
@@ -194,7 +210,7 @@ def _required(cohort: Cohort, settings: Settings) -> Indices | None:
 
 
 def _check_declared_groups(cohort: Cohort, settings: Settings, patients: Patients) -> None:
-    if not settings.group or not (settings.test or settings.fold_column):
+    if not settings.group or not (settings.test_conditions or settings.fold_column):
         return
     option = "--test" if settings.test else "--fold-column"
     sides = cohort.column(settings.fold_column).to_numpy() if settings.fold_column else _test_mask(cohort, settings)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Real
 from pathlib import Path
 
 from fewmark.data.cohort import SMALLEST_CLASS
@@ -23,7 +25,7 @@ class Settings:
     panel_size: int | None = None
     max_panel_size: int | None = None
     where: Conditions = None
-    test: Conditions = None
+    test: Conditions | float = None
     group: str | None = None
     batch: str | None = None
     family: str | None = None
@@ -45,6 +47,7 @@ class Settings:
     survival: Sequence[str] = ()
     study: str | None = None
     merge: Merges = None
+    published_index: Mapping[str, float] | None = None
 
     def __post_init__(self) -> None:
         for name in ("panel_size", "max_panel_size"):
@@ -57,6 +60,8 @@ class Settings:
         for name in ("group", "batch", "family", "fold_column", "study"):
             if not isinstance(getattr(self, name), str | None):
                 raise FewmarkError(f"{name} must be the name of a column of the sample sheet. Add the values to it.")
+        if self.test_share is not None and not 0 < self.test_share < 1:
+            raise FewmarkError("--test takes a share between 0 and 1, such as 0.25, 25% or 9/35, or COLUMN=VALUE.")
         check_confidence(self.min_confidence)
         check_share("--specificity", self.specificity, "0.95")
         check_share("--prevalence", self.prevalence, "0.01")
@@ -65,6 +70,24 @@ class Settings:
             if first in given and second in given:
                 options = f"--{first} and --{second}".replace("_", "-")
                 raise FewmarkError(f"{options} cannot be used together. Leave one out.")
+
+    @property
+    def test_share(self) -> float | None:
+        """The share of samples that --test draws at random, if it gives one rather than conditions."""
+        given = self.test[0] if isinstance(self.test, list | tuple) and len(self.test) == 1 else self.test
+        if isinstance(given, Real):
+            return float(given)
+        if not isinstance(given, str) or not given or "=" in given:
+            return None
+        try:
+            return float(Fraction(given.strip().removesuffix("%"))) / (100 if "%" in given else 1)
+        except (ValueError, ZeroDivisionError):
+            raise FewmarkError(f"--test '{given}' is neither COLUMN=VALUE nor a share, such as 0.25 or 9/35.") from None
+
+    @property
+    def test_conditions(self) -> Conditions:
+        """The conditions that --test gives, if it gives no share."""
+        return None if isinstance(self.test, int | float) or self.test_share is not None else self.test
 
 
 _EXCLUSIVE = (

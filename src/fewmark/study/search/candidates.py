@@ -33,7 +33,8 @@ class Method:
     @property
     def key(self) -> str:
         steps = (*self.steps, *self.recipe.samplers, self.classifier, *self.recipe.explain)
-        return content_key([entry.key for entry in steps], self.recipe.sizes.model_dump(), self.recipe.published_folds)
+        protocol = self.recipe.published_folds, self.recipe.published_test, self.recipe.random_draws
+        return content_key([entry.key for entry in steps], self.recipe.sizes.model_dump(), protocol)
 
     @property
     def candidate(self) -> "Candidate":

@@ -47,7 +47,7 @@ class Study:
         outer = {split.outer.key: split.outer for split in splits}
         inner = {fold.split.key: fold.split for split in splits for fold in split.inner}
         self.rank((outer | inner).values())
-        self._select_within_classifiers((outer | inner).values())
+        self.select_within_classifiers((outer | inner).values(), self.methods)
         self._check_sizes(outer.values())
         self.score_sizes(inner.values())
         fits = self._choose_sizes(splits)
@@ -91,10 +91,9 @@ class Study:
                 pipelines[which] = pipelines[which].then(entry, fitted)
         self._pipelines |= pipelines
 
-    def _select_within_classifiers(self, splits: Iterable[Split]) -> None:
-        todo = [
-            (split, method) for split in splits for method in self.methods if self.fitter(split, method).selects_itself
-        ]
+    def select_within_classifiers(self, splits: Iterable[Split], methods: Sequence[Method]) -> None:
+        """Fit the classifiers of these methods that choose their own features, on splits that `rank` has ranked."""
+        todo = [(split, method) for split in splits for method in methods if self.fitter(split, method).selects_itself]
         work = [self.task(tasks.fit_selecting_classifier, split, method) for split, method in todo]
         for (split, method), fitted in zip(todo, self.map("Selecting within classifiers", work), strict=True):
             fitter: Any = self.fitter(split, method)

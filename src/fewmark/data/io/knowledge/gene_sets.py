@@ -18,22 +18,35 @@ from fewmark.data.io.text.tables import Row, Table, split_rows
 from fewmark.errors import FewmarkError, counted, some
 
 _TERM = re.compile(r"[A-Z]+:\d+")
+#: By a GAF file's aspect, and by how MSigDB begins the name of a set.
+_GO_PARTS = {"P": "biological process", "C": "cellular component", "F": "molecular function"}
+_MSIGDB_ASPECTS = {"GOBP": "P", "GOCC": "C", "GOMF": "F"}
 
 
 @dataclass(frozen=True, eq=False)
 class GeneSets:
-    """Named sets of distinct genes. `descriptions` and `origins` (the file's name) have the keys of `sets`."""
+    """Named sets of distinct genes. `descriptions` and `origins` (the file's name) have the keys of `sets`.
+
+    `go_parts` has the part of the Gene Ontology that a set belongs to, where its file says so.
+    """
 
     sets: dict[str, Array]
     descriptions: dict[str, str] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    go_parts: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def collections(self) -> dict[str, str]:
+        """Each set's part of the Gene Ontology, or else its file."""
+        return self.origins | self.go_parts
 
 
 class NamedSet(NamedTuple):
     name: str
     description: str
     genes: Iterable[str]
+    go_part: str = ""
 
 
 @dataclass
@@ -45,6 +58,7 @@ class Ontology:
     part_of: list[tuple[str, str]] = field(default_factory=list)
     current: dict[str, str] = field(default_factory=dict)
     obsolete: set[str] = field(default_factory=set)
+    parts: dict[str, str] = field(default_factory=dict)
 
     def propagate(self, direct: dict[str, set[str]]) -> dict[str, set[str]]:
         """Give each term the genes of all terms below it. Other relations, such as `regulates`, do not count."""
@@ -85,19 +99,22 @@ def read_gene_sets(paths: PathLike | Iterable[PathLike]) -> GeneSets:
     if "OBO" in formats.values() and "GAF" not in formats.values():
         raise FewmarkError("An OBO file names terms but holds no genes. Give the GAF file of your species with it.")
     sets, descriptions, origins, notes = dict[str, Array](), dict[str, str](), dict[str, str](), list[str]()
+    go_parts = {}
     for file, kind in formats.items():
         if kind == "OBO":
             continue
         found = _gaf(file, ontology, notes) if kind == "GAF" else _gmt(file) if kind == "GMT" else _diseases(file)
         before = len(sets)
-        for name, description, genes in found:
+        for name, description, genes, go_part in found:
             key = _free_name(name, (description, file.name), sets)
             sets[key], descriptions[key] = np.array(list(dict.fromkeys(genes)), object), description
             origins[key] = file.name
+            if go_part:
+                go_parts[key] = go_part
         if len(sets) == before:
             raise FewmarkError(f"{file.name} holds no gene set. A GMT line has a name, a description, then genes.")
         notes.append(f"Read {counted(len(sets) - before, 'gene set')} from {file.name} ({kind}).")
-    return GeneSets(sets, descriptions, origins, tuple(notes))
+    return GeneSets(sets, descriptions, origins, tuple(notes), go_parts)
 
 
 def _free_name(name: str, qualifiers: tuple[str, ...], taken: dict[str, Array]) -> str:
@@ -116,7 +133,8 @@ def _gmt(file: File) -> Iterator[NamedSet]:
         genes = [_without_weight(gene) for gene in cells[2:] if gene not in MISSING_VALUES]
         if genes and not cells[0].startswith("#"):
             _refuse_values(file, Row(line, genes))
-            yield NamedSet(cells[0], cells[1], genes)
+            aspect = _MSIGDB_ASPECTS.get(cells[0].partition("_")[0], "")
+            yield NamedSet(cells[0], cells[1], genes, _GO_PARTS.get(aspect, ""))
 
 
 def _without_weight(gene: str) -> str:
@@ -133,17 +151,18 @@ def _refuse_values(file: File, row: Row) -> None:
 
 
 def _gaf(file: File, ontology: Ontology, notes: list[str]) -> Iterator[NamedSet]:
-    direct, denied = defaultdict(set), 0
+    direct, aspects, denied = defaultdict(set), {}, 0
     for number, line in enumerate(file.lines(), 1):
         if line.startswith("!") or not line.strip():
             continue
-        cells = [cell.strip() for cell in line.split("\t", 7)]
+        cells = [cell.strip() for cell in line.split("\t", 9)]
         if len(cells) < 8:
             raise FewmarkError(f"Line {number:,} of {file.name} has too few cells for GAF. Download the file again.")
         if "NOT" in cells[3].split("|"):
             denied += 1
         elif cells[2]:
             direct[cells[4]].add(cells[2])
+            aspects[cells[4]] = cells[8] if len(cells) > 8 else ""
     if denied:
         notes.append(f"Left out {counted(denied, 'NOT row')} of {file.name}.")
     if not ontology.names:
@@ -151,7 +170,8 @@ def _gaf(file: File, ontology: Ontology, notes: list[str]) -> Iterator[NamedSet]
     elif unknown := [term for term in direct if ontology.current.get(term, term) not in ontology.names]:
         notes.append(f"{counted(len(unknown), 'term')} of {file.name} are obsolete or not in the OBO: {some(unknown)}.")
     for term, genes in ontology.propagate(direct).items():
-        yield NamedSet(ontology.names.get(term, term), term, sorted(genes))
+        part = ontology.parts.get(term) or _GO_PARTS.get(aspects.get(term, ""), "")
+        yield NamedSet(ontology.names.get(term, term), term, sorted(genes), part)
 
 
 def read_ontology(files: list[File]) -> Ontology:
@@ -165,13 +185,16 @@ def read_ontology(files: list[File]) -> Ontology:
 
 def _add_term(ontology: Ontology, stanza: str) -> None:
     tags = defaultdict(list)
-    for tag, value in re.findall(r"(?m)^(id|name|alt_id|is_a|is_obsolete|relationship: part_of):? +(.+)", stanza):
+    for tag, value in re.findall(
+        r"(?m)^(id|name|namespace|alt_id|is_a|is_obsolete|relationship: part_of):? +(.+)", stanza
+    ):
         tags[tag].append(value.split(" !")[0].strip() if tag == "name" else value.split()[0])
     for term in tags["id"][:1]:
         if tags["is_obsolete"] == ["true"]:
             ontology.obsolete.add(term)
             return
         ontology.names[term] = next(iter(tags["name"]), term)
+        ontology.parts[term] = next(iter(tags["namespace"]), "").replace("_", " ")
         ontology.current |= dict.fromkeys(tags["alt_id"], term)
         ontology.is_a += [(term, parent) for parent in tags["is_a"]]
         ontology.part_of += [(term, whole) for whole in tags["relationship: part_of"]]

@@ -1,0 +1,1 @@
+"""The published studies' own ways of scoring, and their controls. For contrast, never the headline."""
