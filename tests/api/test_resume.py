@@ -13,7 +13,7 @@ import pytest
 
 import fewmark
 from fewmark import FewmarkError, Recipe, discover
-from fewmark.api.running.out_folder import claim
+from fewmark.api.out_folder import claim
 from fewmark.data import results as saved
 from fewmark.runtime import cache as task_store
 from fewmark.runtime import dask as cluster

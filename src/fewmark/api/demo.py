@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from fewmark.api.out_folder import check_out
 from fewmark.api.results import Results
-from fewmark.api.running.out_folder import check_out
 from fewmark.api.running.plan import make_plan
 from fewmark.api.running.run import run
 from fewmark.data.findings import Findings

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ParamSpec
 
+from fewmark.api.out_folder import check_out
 from fewmark.api.results import Results
-from fewmark.api.running.out_folder import check_out
 from fewmark.api.running.plan import make_plan
 from fewmark.api.running.run import run
 from fewmark.data.scales import StatedScale

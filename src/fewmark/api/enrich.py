@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from fewmark.api.out_folder import check_out
 from fewmark.api.results import Results
-from fewmark.api.running.out_folder import check_out
 from fewmark.api.running.run import run
 from fewmark.data.findings import Findings
 from fewmark.data.io.knowledge import Annotation, GeneSets, read_annotation, read_gene_sets, read_ids

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from fewmark.api.out_folder import check_out
 from fewmark.api.results import Results
-from fewmark.api.running.out_folder import check_out
 from fewmark.api.running.run import run
 from fewmark.data.findings import Findings
 from fewmark.data.io.knowledge.id_maps import read_id_map, without_taxon

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from fewmark.api.running.out_folder import claim, refuse_other_work
+from fewmark.api.out_folder import claim, refuse_other_work
 from fewmark.data.results import MODEL, SUMMARY, read_results, write_results
 from fewmark.errors import FewmarkError
 from fewmark.report.background import ReportWriter

@@ -10,9 +10,9 @@ import numpy as np
 from fewmark.analysis.clinical.findings import with_clinical_methods
 from fewmark.analysis.external import Validation, validation_findings
 from fewmark.analysis.transfer.advice import Invocation
+from fewmark.api.out_folder import check_out
 from fewmark.api.predict import load
 from fewmark.api.results import Results
-from fewmark.api.running.out_folder import check_out
 from fewmark.api.running.plan import cohort_of
 from fewmark.api.running.run import run
 from fewmark.data import results as saved

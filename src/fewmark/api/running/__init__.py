@@ -1,1 +1,1 @@
-"""What the commands do around their own work: checking the input, running, and the output folder."""
+"""What the commands do around their own work: checking the input, and running."""

@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from fewmark.api.out_folder import claim, refuse_other_work
 from fewmark.api.results import Results, write_with_report
-from fewmark.api.running.out_folder import claim, refuse_other_work
 from fewmark.data.findings import Findings
 from fewmark.data.results import SUMMARY, plain
 from fewmark.errors import FewmarkError
