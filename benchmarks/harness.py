@@ -28,13 +28,19 @@ class Timing:
 
 
 def timed(work, repeats=1):
-    """The quickest of a few calls, by the CPU time of all this process's threads."""
+    """The quickest of a few calls, by the CPU time of all this process's threads. A peer gets as many calls."""
     timings = []
     for _ in range(repeats):
         cpu, wall = time.process_time(), time.perf_counter()
         result = work()
         timings.append(Timing(time.process_time() - cpu, time.perf_counter() - wall, result))
     return min(timings, key=lambda timing: timing.cpu)
+
+
+def timed_once(work):
+    """One call, to stand beside a slow peer's one call. An untimed call comes first, since it may compile kernels."""
+    work()
+    return timed(work)
 
 
 def timed_command(command, **options):

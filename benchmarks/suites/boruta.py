@@ -9,7 +9,7 @@ import json
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.harness import Unavailable, shared, table, timed
+from benchmarks.harness import Unavailable, shared, table, timed, timed_once
 from benchmarks.intelex import intelex_forest
 from benchmarks.splits import growth, simulated, verdict
 from fewmark import Boruta
@@ -38,7 +38,7 @@ def seconds(selector, X, y, repeats=1):
 
 def speed(name, X, y, trees, depth, rounds):
     settings = {"n_estimators": trees, "max_iter": rounds + 1, "random_state": 0}
-    ours = seconds(Boruta(max_depth=depth, **settings), X, y, 3)
+    ours = timed_once(lambda: Boruta(max_depth=depth, **settings).fit(X, y)).cpu
     theirs = {peer: seconds(selector, X, y) for peer, selector in peers(depth, **settings).items()}
     return {
         "Input": name,

@@ -52,7 +52,7 @@ def against_gseapy(sets, annotation):
     for size in (50, 500, 5000):
         ids = np.random.default_rng(size).choice(genes, size, replace=False).tolist()
         ours = timed(lambda ids=ids: Background.of(genes, sets).test(ids), 3)
-        peer = timed(lambda ids=ids: gseapy.enrich(ids, sets, background=genes, no_plot=True).results, 2)
+        peer = timed(lambda ids=ids: gseapy.enrich(ids, sets, background=genes, no_plot=True).results, 3)
         both = ours.result.merge(peer.result, left_on="set", right_on="Term")
         rows.append(
             {

@@ -14,7 +14,7 @@ from sklearn.impute import KNNImputer as PeerImputer
 from sklearn.neighbors import NearestCentroid
 
 import fewmark as fm
-from benchmarks.harness import table, timed
+from benchmarks.harness import table, timed, timed_once
 from benchmarks.rscript import in_r
 from fewmark.data.view import View
 
@@ -43,7 +43,7 @@ def simulated(n_samples, n_features, n_classes, seed=0):
 
 
 def in_python(work):
-    timing = timed(work, 3)
+    timing = timed_once(work)
     return timing.cpu, timing.result
 
 
@@ -104,7 +104,7 @@ def jobs(X, y):
 def beside_peers(n_classes):
     X, y = simulated(600, 20_000, n_classes)
     for name, work, peer, run_peer in jobs(X, y):
-        ours, (seconds, theirs) = timed(work, 3), run_peer()
+        ours, (seconds, theirs) = timed_once(work), run_peer()
         if name.startswith("sam") and n_classes > 10:
             theirs = theirs * np.median(ours.result / theirs)
         yield {
@@ -121,8 +121,8 @@ def beside_peers(n_classes):
 
 def alone_as_classifier():
     X, y = simulated(600, 20_000, 20)
-    ours = timed(lambda: fm.ShrunkenCentroidsClassifier(1.0).fit(X, y).predict(X), 3)
-    theirs = timed(lambda: NearestCentroid(shrink_threshold=1.0, priors="empirical").fit(X, y).predict(X))
+    ours = timed_once(lambda: fm.ShrunkenCentroidsClassifier(1.0).fit(X, y).predict(X))
+    theirs = timed_once(lambda: NearestCentroid(shrink_threshold=1.0, priors="empirical").fit(X, y).predict(X))
     return (
         f"One fit and prediction of `centroids` with 20 classes takes {ours.cpu:.3g} s, against {theirs.cpu:.3g} s "
         f"for scikit-learn's `NearestCentroid` ({theirs.cpu / ours.cpu:.1f} times)."
@@ -159,7 +159,7 @@ def imputation():
         rng = np.random.default_rng(0)
         X = (rng.normal(size=(shape[0], 3)) @ rng.normal(size=(3, shape[1])) + rng.normal(size=shape)).astype("f")
         gappy = np.where(rng.random(shape) < 0.02, np.nan, X)
-        ours = timed(lambda gappy=gappy: fm.KNNImputer().fit_transform(gappy), 2)
+        ours = timed_once(lambda gappy=gappy: fm.KNNImputer().fit_transform(gappy))
         theirs = timed(lambda gappy=gappy: PeerImputer(n_neighbors=10).fit_transform(gappy))
         errors = [float(np.sqrt(np.mean((run.result - X)[np.isnan(gappy)] ** 2))) for run in (ours, theirs)]
         yield {

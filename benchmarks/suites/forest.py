@@ -1,7 +1,7 @@
 """The forest and the tree.
 
 CPU seconds on one thread for one fit and the prediction of a held-out quarter, through the public class and with
-quantising. Forests have 100 trees and try √features at a split. Times are the best of a few runs.
+quantising. Forests have 100 trees and try √features at a split. Every time is the better of two runs.
 """
 
 import tempfile
@@ -27,15 +27,15 @@ KINDS = {
 }
 
 
-def predictions(model, data, repeats):
-    timing = timed(lambda: model.fit(data.X, data.y).predict(data.X_new), repeats)
+def predictions(model, data):
+    timing = timed(lambda: model.fit(data.X, data.y).predict(data.X_new), 2)
     return timing.cpu, accuracy_score(data.y_new, timing.result)
 
 
 def forest_speed(data, target):
-    ours, our_accuracy = predictions(ForestClassifier(random_state=0), data, 7)
-    plain, plain_accuracy = predictions(RandomForestClassifier(random_state=0), data, 1)
-    intel, intel_accuracy = predictions(intelex_forest(random_state=0), data, 2)
+    ours, our_accuracy = predictions(ForestClassifier(random_state=0), data)
+    plain, plain_accuracy = predictions(RandomForestClassifier(random_state=0), data)
+    intel, intel_accuracy = predictions(intelex_forest(random_state=0), data)
     return {
         "Input": data.name,
         "fewmark": ours,
@@ -49,8 +49,8 @@ def forest_speed(data, target):
 
 
 def tree_speed(data):
-    ours, our_accuracy = predictions(TreeClassifier(), data, 3)
-    peer, peer_accuracy = predictions(DecisionTreeClassifier(random_state=0), data, 1)
+    ours, our_accuracy = predictions(TreeClassifier(), data)
+    peer, peer_accuracy = predictions(DecisionTreeClassifier(random_state=0), data)
     return {
         "Input": data.name,
         "fewmark": ours,

@@ -127,7 +127,7 @@ def timing(n_samples, n_classes):
         "Samples × classes": f"{n_samples:,} × {n_classes}",
         "All metrics, ms": 1000 * timed(lambda: score_all(y, probabilities), 5).cpu,
         "With intervals, ms": 1000 * timed(lambda: score_intervals(y, probabilities), 5).cpu,
-        "scikit-learn's metrics alone, ms": 1000 * timed(lambda: scikit_learn_scores(y, probabilities), 2).cpu,
+        "scikit-learn's metrics alone, ms": 1000 * timed(lambda: scikit_learn_scores(y, probabilities), 5).cpu,
     }
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Unavailable, shared, table, timed
+from benchmarks.harness import Unavailable, shared, table, timed_once
 from benchmarks.splits import growth, simulated, verdict
 from fewmark import MCFS
 from tests.support import reference_set
@@ -49,7 +49,7 @@ def rmcfs(X, y, n_projections):
 
 
 def ranking(X, y, n_projections="auto"):
-    return timed(lambda: MCFS(n_projections=n_projections, n_permutations=0, random_state=0).fit(X, y), 2)
+    return timed_once(lambda: MCFS(n_projections=n_projections, n_permutations=0, random_state=0).fit(X, y))
 
 
 def speed(name, X, y, n_projections):

@@ -6,6 +6,7 @@ of a shrinkage discriminant on the ranking's first 10, 20 and 40 features. One s
 
 import warnings
 
+import lightgbm
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
@@ -13,21 +14,28 @@ from sklearn.linear_model import lasso_path
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import scale
 
-from benchmarks.harness import table, timed
-from benchmarks.splits import growth, real, simulated, verdict
+from benchmarks.harness import cohort_frames, table, timed, timed_once
+from benchmarks.splits import growth, real, simulated, split, verdict
 from fewmark.steps.rankers.lasso import LassoRanker
 from fewmark.steps.rankers.lightgbm import LightGBMRanker
 
-PUBLISHED = {"min_child_samples": 20, "min_split_gain": 0, "max_bin": 255, "colsample_bytree": 1}
+COHORTS = "sarcoma_khan", "gbm_idhwt_meth_tcga", "glioma_meth_tcga", "pancancer_mirna_tcga"
+SIZES, ROUNDS, FOLDS = (10, 20, 40), (2, 5, 10, 20, 50, 100), 2
+AS_GOOD = 0.005
+
+
+def accuracy(columns, data):
+    priors = np.full(data.y.max() + 1, 1 / (data.y.max() + 1))
+    model = LinearDiscriminantAnalysis("lsqr", shrinkage=0.05, priors=priors).fit(data.X[:, columns], data.y)
+    return balanced_accuracy_score(data.y_new, model.predict(data.X_new[:, columns]))
 
 
 def accuracies(order, data):
-    def accuracy(columns):
-        priors = np.full(data.y.max() + 1, 1 / (data.y.max() + 1))
-        model = LinearDiscriminantAnalysis("lsqr", shrinkage=0.05, priors=priors).fit(data.X[:, columns], data.y)
-        return balanced_accuracy_score(data.y_new, model.predict(data.X_new[:, columns]))
+    return ", ".join(f"{accuracy(order[:size], data):.2f}" for size in SIZES)
 
-    return ", ".join(f"{accuracy(order[:size]):.2f}" for size in (10, 20, 40))
+
+def mean_accuracy(order, data):
+    return np.mean([accuracy(order[:size], data) for size in SIZES])
 
 
 def peer_entry(X, y):
@@ -39,7 +47,7 @@ def peer_entry(X, y):
 
 
 def lasso(data):
-    ours, peer = timed(lambda: LassoRanker().fit(data.X, data.y), 2), timed(lambda: peer_entry(data.X, data.y))
+    ours, peer = timed_once(lambda: LassoRanker().fit(data.X, data.y)), timed(lambda: peer_entry(data.X, data.y))
     return {
         "Input": data.name,
         "fewmark": ours.cpu,
@@ -52,16 +60,38 @@ def lasso(data):
     }
 
 
-def lightgbm(data):
-    ours = timed(lambda: LightGBMRanker(random_state=0).fit(data.X, data.y), 2)
-    peer = timed(lambda: LightGBMRanker(**PUBLISHED).fit(data.X, data.y))
+def at_its_defaults(data):
+    """Yield LightGBM's CPU time so far, and the accuracy of its ranking, after each number of `ROUNDS`."""
+    settings = {"objective": "multiclass", "num_class": data.y.max() + 1, "num_threads": 1, "verbosity": -1}
+    start = timed(lambda: lightgbm.Booster(settings, lightgbm.Dataset(data.X, data.y)))
+    booster, seconds = start.result, start.cpu
+    for done in range(1, ROUNDS[-1] + 1):
+        seconds += timed(booster.update).cpu
+        if done in ROUNDS:
+            order = np.lexsort((-booster.feature_importance("gain"), -booster.feature_importance("split")))
+            yield seconds, mean_accuracy(order, data)
+
+
+def at_our_defaults(data):
+    fit = timed(lambda: LightGBMRanker(random_state=0).fit(data.X, data.y))
+    return fit.cpu, mean_accuracy(fit.result.order_, data)
+
+
+def at_equal_quality(name):
+    matrix, sheet = cohort_frames(name)
+    folds = [split(f"`{name}`", matrix, sheet["label"], fold) for fold in range(FOLDS)]
+    our_seconds, ours = np.mean([at_our_defaults(data) for data in folds], axis=0)
+    for stage in zip(ROUNDS, *map(at_its_defaults, folds), strict=True):
+        rounds, (seconds, theirs) = stage[0], np.mean(stage[1:], axis=0)
+        if theirs >= ours - AS_GOOD:
+            break
     return {
-        "Input": data.name,
-        "fewmark's defaults": ours.cpu,
-        "LightGBM's defaults": peer.cpu,
-        "Ratio (target 2)": verdict(peer.cpu / ours.cpu, 2),
-        "Accuracy": accuracies(ours.result.order_, data),
-        "At LightGBM's": accuracies(peer.result.order_, data),
+        "Input": folds[0].name,
+        "fewmark's defaults": our_seconds,
+        "LightGBM's defaults": seconds,
+        "Its rounds": rounds,
+        "Ratio (target 2)": verdict(seconds / our_seconds, 2),
+        "Accuracy, in that order": f"{ours:.3f}, {theirs:.3f}",
     }
 
 
@@ -78,13 +108,17 @@ def large(name, ranker, target, data):
 
 
 def run():
-    cohorts = [
-        real(name) for name in ("sarcoma_khan", "gbm_idhwt_meth_tcga", "glioma_meth_tcga", "pancancer_mirna_tcga")
-    ]
     yield "## LASSO beside scikit-learn"
-    yield table([lasso(data) for data in cohorts])
-    yield "## LightGBM at fewmark's defaults and at its own"
-    yield table([lightgbm(data) for data in cohorts])
+    yield table([lasso(real(name)) for name in COHORTS])
+    yield "## LightGBM at equal quality"
+    yield (
+        "The ranker calls LightGBM, so at equal settings the two take the same time; only its defaults are lighter. "
+        f"LightGBM at its own defaults is stopped at the first of {', '.join(map(str, ROUNDS))} rounds where its "
+        f"ranking is within {AS_GOOD} of fewmark's. Accuracy is the mean over the three sizes and {FOLDS} splits. "
+        "The stop is chosen on the held-out samples, which favours LightGBM."
+    )
+    LightGBMRanker(n_estimators=1).fit(*simulated(60, 20, 3)[1:3])  # loads the kernels
+    yield table([at_equal_quality(name) for name in COHORTS])
     data = simulated(1_200, 9_000, 59)
     yield f"## At the size of Ren 2022 after Boruta: {data.name}"
     yield table([large("LASSO", LassoRanker(), 60, data), large("LightGBM", LightGBMRanker(random_state=0), 180, data)])

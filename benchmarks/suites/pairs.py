@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import fewmark as fm
-from benchmarks.harness import shared, table, timed
+from benchmarks.harness import shared, table, timed, timed_once
 from benchmarks.rscript import in_r
 from fewmark.data.view import View
 from fewmark.steps.pairs.bags import Bag, draw_rows
@@ -54,7 +54,7 @@ def beside_step_aic():
         counts, features = draw_rows(rng, signs), rng.choice(80, 50, replace=False)
         rows = np.flatnonzero(counts)
         bag = Bag(np.ascontiguousarray(pairs.T), rows, counts[rows].astype(float), signs[rows])
-        ours = timed(lambda bag=bag, features=features: bag.select(features, 50), 3)
+        ours = timed_once(lambda bag=bag, features=features: bag.select(features, 50))
         work = (
             "{d <- data.frame(t(x)); scope <- reformulate(names(d)); first <- names(d)[which.max(abs(cor(d, y)))]; "
             'd$y <- y - 1; stepAIC(glm(reformulate(first, "y"), binomial, d), scope, direction = "forward", trace = 0)}'
@@ -107,7 +107,7 @@ def beside_rowttests():
     X, y = simulated()
     work = "{ij <- combn(nrow(x), 2); rowttests((x[ij[1, ], ] < x[ij[2, ], ]) * 1, factor(y))}"
     seconds, differences = in_r(X, y, "genefilter", work, "r$dm")
-    ours = timed(lambda: fm.PairScreen().fit(fm.PairFeatures().fit(X).apply(View.of(X)), y), 3)
+    ours = timed_once(lambda: fm.PairScreen().fit(fm.PairFeatures().fit(X).apply(View.of(X)), y))
     return (
         f"Forming and testing the 31,125 pairs of 508 × 250 takes {ours.cpu:.3g} s, against {seconds:.3g} s in R with "
         f"genefilter's `rowttests`: {seconds / ours.cpu:.1f} times faster. The differences in proportions agree to "

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import fewmark
-from benchmarks.harness import Unavailable, cohort_frames, table, timed
+from benchmarks.harness import Unavailable, cohort_frames, table, timed, timed_once
 from benchmarks.splits import peak_megabytes
 from fewmark.data.view import View
 from fewmark.steps.explain.linkage import centroid_linkage, sample_gram
@@ -40,7 +40,7 @@ def sarcomas():
 def search_row(wrapper, X, y):
     (refit, classifier), Z = PEERS[wrapper], plain.standardised(X)
     model = wrapper(n_models=1, max_genes=4, **({"n_epochs": 0} if wrapper is fewmark.FNNSweepWrapper else {}))
-    ours = timed(lambda: model.fit(X, y), repeats=3).cpu
+    ours = timed_once(lambda: model.fit(X, y)).cpu
     loop = timed(lambda: plain.increasing(refit, Z, y, n_models=1, size=4))
     peers = [loop.cpu]
     if classifier is not None:
