@@ -151,8 +151,10 @@ def test_validate_sets_cohorts_side_by_side_and_finds_the_shifted_one(default):
     np.testing.assert_allclose(shifts["mean"] - shifts["training_mean"], 3, atol=0.6)
 
 
-def test_a_batch_of_one_class_is_not_taken_for_a_shift(default, caplog):
-    fewmark.predict(default, site("batch", (40, 0))[0])
+def test_one_class_with_a_few_faulty_samples_is_not_taken_for_a_shift(default, caplog):
+    matrix, _ = site("batch", (40, 0))
+    matrix.iloc[:4] += 30
+    fewmark.predict(default, matrix, scale="log")
     assert "shifted" not in caplog.text
 
 

@@ -39,7 +39,7 @@ def scores_by_cohort(held: HeldOut, cohorts: Array, classes: Array) -> pd.DataFr
         A row for each cohort. Its balanced accuracy is over the classes that it has. Calls of a family do not count.
     """
     rows = []
-    for name in np.unique(cohorts):
+    for name in np.unique(cohorts).tolist():
         own = cohorts == name
         y, table = held.y[own], held.table[own]
         part = HeldOut(y, held.probabilities[own], held.units[own], table, held.reasons[own])

@@ -68,6 +68,9 @@ def find_shift(signature: Signature, scores: Scores, y: Indices | None = None) -
     model, density = signature.model, signature.model.density
     y = scores.probabilities.argmax(axis=1) if y is None else y
     rows = (y >= 0) & scores.scorable
+    if scores.screening is not None:  # a few faulty samples are not a shift, but a file of them is
+        is_sound = rows & (scores.screening.faults == "")
+        rows = is_sound if is_sound.sum() > rows.sum() / 2 else rows
     if density is None or rows.sum() < _FEWEST_SAMPLES:
         return None
     training = TrainingClasses(density.centre + density.spread * density.means, density.spread**2)
