@@ -119,6 +119,7 @@ MAKERS = {
     "adapted without a marker": lambda: adapted(1),
     "vote": lambda: case(recipe="pairs-vote", panel_size=12),
     "vote of two": lambda: case(n_classes=2, recipe=recipe_with("ktsp")),
+    "rglm votes": lambda: case(recipe=recipe_with({"step": "rglm", "vote": True, "n_estimators": 10})),
     "rglm": lambda: case(n_classes=2, recipe="pairs-rglm"),
 }
 

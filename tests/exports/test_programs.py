@@ -40,7 +40,10 @@ def panels(name):
     """For two models, some are multiplied by a factor that may pass for another base of logs."""
     case = made(name)
     factors = [1, 1, 1, np.log(2), 1, 1 / np.log(2), 1, 0.85] if name in ("default", "covariates") else [1]
-    return case.matrix.filter(case.model.model.inputs).mul(np.resize(factors, len(case.matrix)), axis=0)
+    matrix = case.matrix.filter(case.model.model.inputs).mul(np.resize(factors, len(case.matrix)), axis=0)
+    if name == "ct":
+        matrix.iloc[0, 0] = 40
+    return matrix
 
 
 @needs_r
@@ -79,6 +82,8 @@ def test_the_workbook_agrees_and_declines_what_it_cannot_score(tmp_path):
     for number, name in enumerate(MAKERS):
         case = exported(name, tmp_path / str(number))
         typed = programs.to_type(case.model, panels(name), case.sheet).astype(object)
+        if name == "ct":
+            typed.iloc[0, 0] = "Undetermined"  # in place of 40
         empty, mistyped = typed.iloc[:1].map(lambda _: np.nan), typed.iloc[:1].copy()
         mistyped[case.model.panel[0]] = "7..1"
         jobs.append((tmp_path / str(number), case.model.classes, pd.concat([empty, mistyped, typed])))
@@ -104,7 +109,7 @@ def test_the_script_declines_gaps_other_scales_and_few_reads(tmp_path):
 @needs_r
 def test_the_script_reads_files_as_users_save_them(tmp_path):
     case, one = exported("ct", tmp_path), panels("ct").head(1).astype(object)
-    expected = case.model.predict(one.assign(**{one.columns[0]: 40}).astype(float))
+    expected = case.model.predict(one.astype(float))
     one.iloc[0, 0] = "Undetermined"
     one.to_csv(tmp_path / "rows.csv.gz", lineterminator="\r\n", encoding="utf-8-sig")
     (tmp_path / "from-r.tsv").write_text("\n" + one.T.to_csv(sep="\t", index_label=False) + "\t\n\n")

@@ -36,14 +36,14 @@ class PanelChecks:
             expression = f"{LAST_CYCLE:g} - where(ct == 0, {LAST_CYCLE:g}, smaller(ct, {LAST_CYCLE:g}))"
             from_ct.let("abundance", expression, f"A Ct of 0, or of more than {LAST_CYCLE:g}, is undetected.")
             self.main.run("cycles", from_ct, ["given"], "The values are Ct values, as in training.")
-            self.main.let("value", "cycles.abundance + 0", "High now means abundant.")
+            self.main.let("value", "cycles.abundance", "High now means abundant.")
         elif self.scale.form == "percent" and not self.model.is_scale_free:
             are_m_values = f"min(given) < 0 and max(given) <= {LARGEST_M}"
             expression = f"not has_profile and {self._are_not_betas('given')} and not ({are_m_values})"
             self.main.let("is_percent", expression, "The training values were percentages. Are these too?")
             self.main.let("value", "given / where(is_percent, 100, 1)", "Percentages become beta values.")
         else:
-            self.main.let("value", "given + 0", "The values are used as they are.")
+            self.main.let("value", "given", "The values are used as they are.")
 
     def faults(self, blind_scoring: Callable[[], Routine]) -> list[tuple[str, str]]:
         """Add the checks.

@@ -77,7 +77,7 @@ class Preparation:
             case FillUndetected():
                 meaning = "What a blank stands for, where it means that the feature was not detected."
                 fill = constants.add("undetected", step.values, meaning, names)
-                expression = f"where(known({x}) or not is_listed or not known({fill}), {x} + 0, {fill})"
+                expression = f"where(known({x}) or not is_listed or not known({fill}), {x}, {fill})"
                 return let("detected", expression, "A blank counts as undetected, where it did in training.")
             case PerMillion():
                 total = constants.add("common_total", step.total, "The library size that all samples are scaled to.")
@@ -106,7 +106,7 @@ class Preparation:
             f"{x}[{self.constants.positions(side, places, f'The place of the {side} of each pair.', names[places])}]"
             for side, places in zip(("first", "second"), pairs.T, strict=True)
         )
-        expression = f"where(known({first}) and known({second}), {first} < {second}, blank) + 0"
+        expression = f"where(known({first}) and known({second}), {first} < {second}, blank)"
         return self.routine.let("is_less", expression, "1 if a pair's first value is below its second, and else 0.")
 
     def _split(self, step: RelativeToReference | RankLevels, x: str, names: Array) -> str:
@@ -116,7 +116,7 @@ class Preparation:
             "reference_places", step.references, "The reference features' places among the inputs.", references
         )
         self.constants.add("reference_levels", step.levels, "Each reference feature's level in training.", references)
-        self.routine.let("references", f"{x}[{places}] + 0", "The values of the reference features.")
+        self.routine.let("references", f"{x}[{places}]", "The values of the reference features.")
         return f"{x}[{add('panel_places', step.columns, 'The places of the other inputs.', names[step.columns])}]"
 
     def _relative(self, step: RelativeToReference, x: str, names: Array) -> str:

@@ -52,11 +52,11 @@ class Scoring:
                 "in_use", np.flatnonzero(~self.left_out), "The features in use.", self._names
             )
             features = f"{features}[{used}]"
-        routine.let("features", f"{features} + 0", "These are the classifier's features.")
+        routine.let("features", features, "These are the classifier's features.")
         routine.let("is_complete", f"count(features) == {len(self._names)}", "Every one of them is needed.")
 
         kind = kind_of(self.model.classifier)
-        if kind not in ("linear", "pair-vote", "rglm-bags"):
+        if kind not in ("linear", "pair-vote", "rglm-bags", "rglm-votes"):
             raise refusal(f"the classifier '{kind}'")
         if len(self.model.classifier.classes_) != len(self.classes):
             raise refusal("a class without training samples")
@@ -137,10 +137,13 @@ class Scoring:
         weights = add("weights", bags[:, 1:], "Each feature's weight in each logistic model.", self._names, labels)
         intercepts = add("intercepts", bags[:, 0], "Each logistic model's intercept.", labels)
         routine.let("log_odds", f"{intercepts} + dot({weights}, features)", "The intercept plus weight times feature.")
-        routine.let("by_bag", "1 / (1 + exp(smaller(-log_odds, 700)))", "Each logistic model's probability.")
+        if kind_of(model) == "rglm-votes":
+            routine.let("by_bag", "log_odds > 0", "Each logistic model's vote.")
+        else:
+            routine.let("by_bag", "1 / (1 + exp(smaller(-log_odds, 700)))", "Each logistic model's probability.")
         means = (self._modelled[:, None] == owners) / np.array(sizes)[:, None]
         shares = add("bag_shares", means, "Each logistic model's share in a class's mean.", labels, self._modelled)
-        routine.let("support", f"dot({shares}, by_bag)", "A class's support is the mean of its models.")
+        routine.let("support", f"larger(dot({shares}, by_bag), 1e-300)", "A class's support is the mean of its models.")
 
     def _calibrate(self, routine: Routine) -> None:
         add, calibration, classes = self.constants.add, self.calibration, self.classes

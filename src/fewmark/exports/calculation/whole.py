@@ -65,9 +65,11 @@ class Calculation:
     @property
     def kind_of_values(self) -> str:
         """What the values must be, in words."""
-        if self.model.is_scale_free and self.scale.form != "ct" and "adaptation" not in self.signature.validation:
+        is_adapted = "adaptation" in self.signature.validation
+        if self.model.is_scale_free and self.scale.form != "ct" and not is_adapted:
             return "values on any one scale on which high means abundant"
-        return f"{_FORMS[self.scale.form or self.scale.name]}, processed as the model's own samples were"
+        form = _FORMS[self.scale.form or self.scale.name]
+        return f"{form}, processed like those that the model was {'adapted' if is_adapted else 'trained'} on"
 
 
 def calculation_of(signature: Signature) -> Calculation:
