@@ -9,12 +9,13 @@ import numpy as np
 from fewmark.analysis.audits.run import audit_findings
 from fewmark.analysis.baselines import baseline_findings
 from fewmark.analysis.clinical.assay import order_sheet
-from fewmark.analysis.clinical.findings import clinical_findings, with_clinical_methods
+from fewmark.analysis.clinical.findings import clinical_findings
 from fewmark.analysis.comparison import candidate_findings, comparison_findings, model_file
 from fewmark.analysis.explainers import explain
 from fewmark.analysis.markers.background import background_of, genes_of
 from fewmark.analysis.markers.differences import marker_findings
-from fewmark.analysis.methods_text import methods_facts, validation_scheme
+from fewmark.analysis.methods.discovery import Discovery, methods_facts, validation_scheme
+from fewmark.analysis.methods.validation import training_record
 from fewmark.analysis.missing_markers import missing_marker_findings
 from fewmark.analysis.panel import panel_findings, ranking_findings
 from fewmark.analysis.published.index import index_findings
@@ -86,8 +87,7 @@ def discovery(
         "data": _data_facts(design),
         "validation": validation_scheme(result),
     }
-    summary |= found.facts | methods_facts(result, explainers)
-    summary["methods"] = with_clinical_methods(summary)
+    summary |= found.facts | methods_facts(Discovery(result, found, knowledge, explainers))
     return Findings(summary, found.tables, found.warnings, _models(result, found, knowledge))
 
 
@@ -150,6 +150,7 @@ def _models(result: StudyResult, found: Findings, knowledge: Knowledge) -> dict[
     training, patients = design.training_cohort, design.patients
     fingerprints = Fingerprints.of(training, result.final.models[winner].panel, patients.of(training), patients.column)
     about = {"scheme": validation_scheme(result), "n_training": len(design.training_rows)}
+    about["training"] = training_record(design.cohort)
     about["merges"], about["quantity"] = design.merges, design.cohort.quantity
     about["positive"] = None if design.positive is None else design.classes[design.positive]
     scored = {}
@@ -157,7 +158,12 @@ def _models(result: StudyResult, found: Findings, knowledge: Knowledge) -> dict[
         held = result.held_out(candidate)
         scores = {name: {"value": value} for name, value in score_all(held.y, held.probabilities).items()}
         calls = call_facts(held, design.classes, design.families)
-        validation = {"candidate": candidate.name, "held_out": scores, "calls": calls}
+        validation = {
+            "candidate": candidate.name,
+            "recipe": candidate.method.recipe.name,
+            "held_out": scores,
+            "calls": calls,
+        }
         scored[model_file(candidate)] = replace(result.final.models[candidate], validation=validation)
     # `validate` reads IDAT files once for all the models, so each keeps the probes of all.
     probes = {probe for signature in (scored | found.models).values() for probe in signature.model.known_features}

@@ -129,6 +129,7 @@ def prioritize(
         "settings": settings | {"disease": disease},
         "checksums": {"network": network.key},
         "notes": notes,
+        "id_maps": [_name(file, "") for file in _listed(id_map)],
     }
     about["known_genes"] = {"file": _name(known, ""), "note": " ".join(known_notes)}
     identity = (

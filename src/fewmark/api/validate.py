@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fewmark.analysis.clinical.findings import with_clinical_methods
 from fewmark.analysis.external import Validation, validation_findings
+from fewmark.analysis.methods.validation import VALIDATION, External
 from fewmark.analysis.transfer.advice import Invocation
 from fewmark.api.out_folder import check_out
 from fewmark.api.predict import load
@@ -28,7 +28,6 @@ from fewmark.study.design.independence import IgnoredIds
 from fewmark.study.design.merges import merged
 from fewmark.study.design.patients import patients_of
 from fewmark.study.design.settings import Conditions
-from fewmark.version import __version__
 
 log = logging.getLogger("fewmark")
 
@@ -155,19 +154,10 @@ def validate(
             ],
         },
         "validation": f"an independent cohort of {len(scored):,} samples",
-        "methods": f"A frozen model of {len(signature.panel)} markers was applied with fewmark {__version__} to "
-        f"{len(scored):,} labelled samples, without refitting or recalibration.{_adaptation_sentence(signature)}",
     } | found.facts
-    summary["methods"] = with_clinical_methods(summary)
+    summary["methods"] = VALIDATION.write(External(signature, cohort, read.shape[0], summary["settings"], found))
     identity = saved.plain(summary), [table.to_csv() for table in found.tables.values()]
     return run(lambda _: Findings(summary, found.tables, found.warnings), identity, out, jobs=1)
-
-
-def _adaptation_sentence(signature: Signature) -> str:
-    if not (record := signature.validation.get("adaptation")):
-        return ""
-    kind = "labelled samples, none of which was scored" if signature.adapted_on else "unlabelled samples"
-    return f" It had been adapted to the site, marker by marker, on {record['n_samples']} {kind}."
 
 
 def _models(source: str | Path | Signature | Results) -> tuple[Signature, dict[str, Signature]]:

@@ -1,9 +1,10 @@
 """A matrix with its sample sheet."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,10 @@ class Cohort:
         What the form was judged from, for each row of `matrix`.
     quantity : str or None
         The file's own name for the values, such as "TPM", where it had one.
+    read_with : mapping
+        The options of `read_cohort` that leave no other trace, for the methods paragraph.
+    dropped : tuple of (str, str, int)
+        The features that were removed: what they were, why, and how many.
 
     Examples
     --------
@@ -98,6 +103,8 @@ class Cohort:
     form: Form = "log"
     evidence: ScaleEvidence | None = None
     quantity: str | None = None
+    read_with: Mapping[str, Any] = field(default_factory=dict)
+    dropped: tuple[tuple[str, str, int], ...] = ()
 
     @classmethod
     def of(
@@ -233,6 +240,25 @@ class Cohort:
             features=self.features[keep_columns],
             notes=(*self.notes, note) if note else self.notes,
         )
+
+    def without_features(self, columns: Array, what: str, why: str, note: str) -> "Cohort":
+        """Remove some features, and record it in `dropped`.
+
+        Parameters
+        ----------
+        columns : ndarray of int or bool
+            The positions, or a mask, of the features to remove.
+        what, why : str
+            What one of them is, such as "probe", and the words that follow, such as " excluded by name".
+        note : str
+            A sentence to add to `notes`.
+
+        Returns
+        -------
+        Cohort
+        """
+        kept = self.subset(columns=np.delete(np.arange(self.shape[1]), columns), note=note)
+        return replace(kept, dropped=(*self.dropped, (what, why, self.shape[1] - kept.shape[1])))
 
     def on_scale(self, scale: StatedScale | None) -> "Cohort":
         """Take the user's word for what the values were as they came.

@@ -77,11 +77,14 @@ def methods_paragraph(ranking: Ranking, summary: Mapping[str, Any]) -> str:
     layers, repeats = len(ranking.network.layers), len(ranking.splits.folds)
     others = [_TITLES.get(name, name.upper()) for name in ranking.roles if name != ranking.method]
     listed = " and ".join(filter(None, [", ".join(others[:-1]), others[-1]]))
+    file, disease, id_maps = summary["known_genes"]["file"], summary["settings"]["disease"], summary["id_maps"]
+    whose = (f" for {disease}" if disease else "") + (f" in {file}" if file else "")
     sentences = [
         f"The {summary['n_genes']:,} genes of {'a network' if layers == 1 else f'{layers} networks'} with "
         f"{summary['n_edges']:,} edges were ranked with fewmark {__version__} by {METHODS[ranking.method].method}.",
-        f"Of {summary['n_known'] + summary['n_missing']:,} known genes, {summary['n_known']:,} were in the network; "
-        "all other genes were treated as unlabelled, and the network was used whole.",
+        *([f"Ids were translated into symbols with {', '.join(id_maps)}."] if id_maps else []),
+        f"Of {summary['n_known'] + summary['n_missing']:,} known genes{whose}, {summary['n_known']:,} were in the "
+        "network; all other genes were treated as unlabelled, and the network was used whole.",
         f"All genes were split into {ranking.splits.n_folds} stratified folds"
         f"{f', {repeats} times over' if repeats > 1 else ''} (seed {ranking.splits.seed}). Each gene was scored by a "
         "model fitted without its fold's labels, and its score is its mean percentile within the fold.",

@@ -1,7 +1,6 @@
 """All that the clinical options add to the results of a study."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from fewmark.analysis.clinical.added_value import added_value_findings
 from fewmark.analysis.clinical.assay import reference_findings
@@ -83,19 +82,3 @@ def external_findings(
     found = operating_findings(held, signature.classes, positive, point, prevalence, cross_validated=False)
     found.add(survival_findings(held, cohort, survival))
     return found
-
-
-def with_clinical_methods(summary: dict[str, Any]) -> str:
-    """Add a sentence or two to a methods paragraph for each clinical option that was used.
-
-    Parameters
-    ----------
-    summary : dict
-        The run's facts, with the `methods` so far.
-
-    Returns
-    -------
-    str
-    """
-    parts = [summary.get(name, {}) for name in ("reference", "added_value", "operating_point", "survival")]
-    return " ".join([summary["methods"], *(part["method"] for part in parts if "method" in part)])

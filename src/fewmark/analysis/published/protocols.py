@@ -106,6 +106,38 @@ def published_findings(result: StudyResult) -> Findings:
     return Findings(facts, {"published_protocol": table} | _details(result, scores))
 
 
+def protocol_text(result: StudyResult, method: Method) -> str:
+    """Word the protocol of a method's recipe for the methods paragraph.
+
+    Parameters
+    ----------
+    result : StudyResult
+        A finished study.
+    method : Method
+        One of its methods.
+
+    Returns
+    -------
+    str
+    """
+    recipe, split = method.recipe, published_split(result, method)
+    folds = recipe.published_folds if isinstance(recipe.published_folds, str) else f"{recipe.published_folds}-fold"
+    opening = f"For contrast, '{recipe.name}' was also scored by the published protocol:"
+    if recipe.published_test is None:
+        again = ", also with resampling before the folds" if recipe.samplers else ""
+        return (
+            f"{opening} ranking on all training samples, {folds} cross-validation of the classifier alone, and the "
+            f"curve's peak{again}. Those scores are optimistic."
+        )
+    if split is None:
+        return ""
+    is_bagged = isinstance(method.classifier.step, RGLMClassifier)
+    return (
+        f"{opening} one split into {len(split.rows):,} training and {len(split.held_out):,} test samples, with the "
+        f"size chosen on the former by {'out-of-bag accuracy' if is_bagged else f'{folds} cross-validation'}."
+    )
+
+
 def _peak_task(study: Study, split: Split, method: Method, *, resample_first: bool = False) -> Task:
     recipe = method.recipe
     metric = recipe.sizes.metric if recipe.sizes.metric in _SHOWN else "accuracy"

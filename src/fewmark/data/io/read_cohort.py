@@ -160,6 +160,15 @@ def read_cohort(
     with memory_limit(memory):
         matrices, sheet = open_matrices(matrix, samples, samples_in_rows, id_column, hints)
         cohort = assemble(matrices, describe_samples(matrices, sheet, id_column, label, hints), hints, scale)
+    read_with = {
+        "keep_control_probes": keep_control_probes,
+        "keep_sex_probes": keep_sex_probes,
+        "max_detection_p": max_detection_p,
+        "layer": layer,
+        "feature_column": feature_column,
+        "keep_labels": hints.keep_labels,
+    }
+    cohort = replace(cohort, read_with=read_with)
     cohort = drop_probes(cohort, annotation, known, not keep_control_probes, not keep_sex_probes)
     cohort = _without_label_copies(cohort, known)
     return cohort if wanted is None else _restrict(cohort, wanted, known)
@@ -328,7 +337,7 @@ def drop_probes(
             raise FewmarkError(f"Every feature of {cohort.source} is a {what}. Keep them with --keep-sex-probes.")
         if dropped.any():
             note = f"Dropped {counted(int(dropped.sum()), what)}: {some(cohort.features[dropped], 3)}."
-            cohort = cohort.subset(columns=~dropped, note=note)
+            cohort = cohort.without_features(dropped, what, "", note)
     return cohort
 
 
@@ -342,7 +351,7 @@ def _without_label_copies(cohort: Cohort, known: frozenset[str]) -> Cohort:
         f"Set aside {counted(int(copies.sum()), 'feature')} that only {'repeats' if copies.sum() == 1 else 'repeat'} "
         f"the label under other codes: {some(cohort.features[copies])}."
     )
-    return cohort.subset(columns=~copies, note=note)
+    return cohort.without_features(copies, "feature", " that only repeated the label", note)
 
 
 def _restrict(cohort: Cohort, wanted: list[str], known: frozenset[str]) -> Cohort:
@@ -354,4 +363,6 @@ def _restrict(cohort: Cohort, wanted: list[str], known: frozenset[str]) -> Cohor
             f"{some(cohort.features, 3)}. List ids of the same kind."
         )
     note = f"Kept the {listed.sum():,} of {counted(len(listed), 'feature')} that are among the {len(wanted):,} listed."
-    return replace(cohort, notes=(*cohort.notes, *notes)).subset(columns=listed | spelt.isin(known), note=note)
+    why = f" outside a given list of {len(wanted):,}"
+    cohort = replace(cohort, notes=(*cohort.notes, *notes))
+    return cohort.without_features(~(listed | spelt.isin(known)), "feature", why, note)

@@ -1,5 +1,6 @@
 """A study's layout, checked before any long work: samples, classes, groups and folds."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,6 +29,7 @@ from fewmark.study.design.studies import StudySplitter, check_studies
 from fewmark.study.fold_sums import FoldSums
 
 FOLDS = 5
+MEETING_WHERE = "meeting --where"
 SEEN_IN_TRAINING = "after leaving out test samples seen in training"
 
 
@@ -36,7 +38,8 @@ class Design:
     """`cohort` is sorted by sample id, so that the order of a file changes nothing.
 
     `is_test` marks the rows of --test; `repeats` lists the pairs of samples that look like one patient's.
-    `groups` joins those with the `patients` that the sheet names. `merges` has the new name of each merged class.
+    `groups` joins those with the `patients` that the sheet names. `merges` has the new name of each merged class,
+    and `dropped_classes` the number of samples in each class that was too small.
     """
 
     cohort: Cohort
@@ -52,6 +55,7 @@ class Design:
     flow: list[dict[str, object]]
     patients: Patients
     merges: dict[str, str]
+    dropped_classes: dict[str, int]
 
     @cached_property
     def spoilt(self) -> dict[int, Fault]:
@@ -115,15 +119,17 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
         cohort.column(column)
     cohort = cohort.subset(np.argsort(cohort.samples.index.to_numpy(str), kind="stable"))
     merges = resolve_merges(settings.merge, np.unique(cohort.labels).tolist())
-    cohort = reach("meeting --where", where(_without_excluded(cohort, settings), settings.where))
+    cohort = reach(MEETING_WHERE, where(_without_excluded(cohort, settings), settings.where))
     unmerged, cohort = cohort, merged(cohort, merges)
     check_are_classes(cohort)
     patients = patients_of(cohort, settings.group)
+    sizes = Counter(cohort.labels)
     cohort = with_large_classes(cohort, patients, ~_test_mask(cohort, settings), settings.min_class_size)
     cohort = reach("in classes large enough", cohort.subset(note=patients.note))
     _check_declared_groups(cohort, settings, patients)
     families = _families(cohort, settings.family)
     names = np.unique(cohort.labels)
+    dropped = {name: sizes[name] for name in sorted(sizes) if name not in names}
     positive = class_code(names, settings.positive or against_the_rest(merges, names.tolist()))
     required = _required(cohort, settings)
     is_loose = settings.group is None and not patients.repeat
@@ -144,7 +150,20 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
     _check_folds(cohort, settings, groups)
     data = StudyData.of(cohort, len(classes), required, sheet_columns)
     design = Design(
-        cohort, settings, classes, y, families, positive, is_test, groups, repeats, data, flow, patients, merges
+        cohort,
+        settings,
+        classes,
+        y,
+        families,
+        positive,
+        is_test,
+        groups,
+        repeats,
+        data,
+        flow,
+        patients,
+        merges,
+        dropped,
     )
     return _with_fold_sums(design)
 
@@ -200,7 +219,7 @@ def _without_excluded(cohort: Cohort, settings: Settings) -> Cohort:
     if len(excluded) == cohort.shape[1]:
         raise FewmarkError(f"--exclude names every feature of {cohort.source}. Leave some.")
     note = f"--exclude removed {len(excluded):,} features, of {len(ids):,} listed."
-    return cohort.subset(columns=np.delete(np.arange(cohort.shape[1]), excluded), note=note)
+    return cohort.without_features(excluded, "feature", " excluded by name", note)
 
 
 def _required(cohort: Cohort, settings: Settings) -> Indices | None:

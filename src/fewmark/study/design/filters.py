@@ -29,7 +29,8 @@ def find_name(wanted: str, names: Iterable[str], option: str) -> str:
     return wanted if wanted in names else alike[0]
 
 
-def _pairs(conditions: Conditions, option: str) -> list[tuple[str, object]]:
+def condition_pairs(conditions: Conditions, option: str) -> list[tuple[str, object]]:
+    """Return the column and the wanted values of each of the `conditions` of an `option`."""
     if isinstance(conditions, Mapping):
         return list(conditions.items())
     texts = [conditions] if isinstance(conditions, str) else list(conditions or ())
@@ -39,7 +40,7 @@ def _pairs(conditions: Conditions, option: str) -> list[tuple[str, object]]:
 
 
 def named_columns(*conditions: Conditions) -> list[str]:
-    return [column for one in conditions for column, _ in _pairs(one, "The condition")]
+    return [column for one in conditions for column, _ in condition_pairs(one, "The condition")]
 
 
 def split_values(text: str, present: Iterable[str]) -> list[str]:
@@ -68,7 +69,7 @@ def split_values(text: str, present: Iterable[str]) -> list[str]:
 def matching(cohort: Cohort, conditions: Conditions, option: str) -> Array:
     """The samples that meet every condition."""
     keep = np.ones(cohort.shape[0], bool)
-    for name, wanted in _pairs(conditions, option):
+    for name, wanted in condition_pairs(conditions, option):
         column = cohort.column(name).dropna().map(folded).reindex(cohort.samples.index)
         present = cohort.column(name).dropna().astype(str).groupby(column).first()
         if isinstance(wanted, str):

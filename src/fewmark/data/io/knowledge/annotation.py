@@ -40,6 +40,7 @@ class Annotation:
     features : every feature that the file lists, with or without a gene.
     places : by feature, the text of `pos` (the position) and `island`, where the file has them.
     first_position : what the file calls a chromosome's first base: 1, or 0.
+    gene_column : the file's column that gave the genes, if the user named one.
     """
 
     genes: pd.DataFrame
@@ -50,6 +51,7 @@ class Annotation:
     path: PathLike | None = None
     places: pd.DataFrame = field(default_factory=pd.DataFrame)
     first_position: int = 1
+    gene_column: str | None = None
 
 
 def read_annotation(path: PathLike, gene_column: str | None = None) -> Annotation:
@@ -88,7 +90,9 @@ def read_annotation(path: PathLike, gene_column: str | None = None) -> Annotatio
     if others := [name for name in table.header if name != used and _MAY_NAME_GENES.search(name)]:
         note += f" The genes are from {used or 'no column'}; --gene-column names another, such as {some(others, 3)}."
     places, first_position = by_feature.filter(["pos", "island"]), int(table.column(*ONE_BASED_COLUMNS) is not None)
-    return Annotation(genes, placed, (*table.file.notes, note), table.file.name, features, path, places, first_position)
+    return Annotation(
+        genes, placed, (*table.file.notes, note), table.file.name, features, path, places, first_position, gene_column
+    )
 
 
 def annotation_in_ids(features: pd.Index) -> Annotation | None:
