@@ -1,6 +1,7 @@
 """Runs that are stopped, and runs on a cluster, give what an unbroken run gives."""
 
 import errno
+import io
 import logging
 import socket
 import subprocess
@@ -144,7 +145,7 @@ def test_a_cluster_is_sent_only_the_rows_and_columns_in_use():
     data = StudyData.of(COHORT.subset(np.arange(5, 50), np.arange(3, 20)), 3)
     pieces = list(data.matrix_pieces(100))
     assert max(map(len, pieces)) <= 100
-    received = data.with_matrix(None).with_matrix(np.concatenate(pieces))
+    received = data.with_matrix(None).with_matrix(io.BytesIO(b"".join(pieces)))
     np.testing.assert_array_equal(received.cohort.matrix, COHORT.values[5:50, 3:20])
 
 

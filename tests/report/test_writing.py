@@ -18,10 +18,12 @@ from fewmark.report.background import ReportWriter
 
 
 def test_tables_are_written_as_pandas_writes_them(tmp_path):
-    rng, n = np.random.default_rng(0), 20_005
+    rng, n = np.random.default_rng(0), 35_005
     table = pd.DataFrame(
         {
             "wide": rng.normal(size=n) * 10.0 ** rng.integers(-40, 40, n),
+            "usual": rng.normal(size=n) * 10.0 ** rng.integers(-5, 7, n),
+            "ties": rng.choice([0.1234565, 99999.96, 1e-4, 0.00009999996, 1000.125, 100, 0.001], n),
             "short": rng.choice([0.1, np.nan, np.inf, -0.0, 7], n).astype(np.float32),
             "rank": pd.array(rng.choice([1, None], n), "Int64"),
             "kept": rng.random(n) < 0.5,

@@ -1,5 +1,6 @@
 """Class sums kept by fold give what the values give, from one pass, and owe nothing to held-out rows."""
 
+import io
 import pickle
 from dataclasses import replace
 from unittest.mock import patch
@@ -83,7 +84,7 @@ def test_a_copy_for_a_cluster_gives_the_same_sums():
     design, [(split, y), *_] = training_sets(awkward_cohort())
     here = summarise(design.data.view(split.rows), y)
     there = pickle.loads(pickle.dumps(design.data.with_matrix(None)))
-    there = there.with_matrix(np.concatenate(list(design.data.matrix_pieces(1000))))
+    there = there.with_matrix(io.BytesIO(b"".join(design.data.matrix_pieces(1000))))
     np.testing.assert_equal(vars(summarise(there.view(split.rows), y)), vars(here))
 
 

@@ -1,6 +1,6 @@
 """From a design and recipes to results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from fewmark.analysis.clinical.findings import clinical_findings
 from fewmark.analysis.comparison import candidate_findings, comparison_findings, model_file
 from fewmark.analysis.explainers import explain
 from fewmark.analysis.markers.background import background_of, genes_of
-from fewmark.analysis.markers.differences import marker_findings
+from fewmark.analysis.markers.differences import difference_findings, with_false_markers
 from fewmark.analysis.methods.discovery import Discovery, methods_facts, validation_scheme
 from fewmark.analysis.methods.validation import training_record
 from fewmark.analysis.missing_markers import missing_marker_findings
@@ -31,6 +31,7 @@ from fewmark.metrics.metrics import score_all
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.signature import Signature
 from fewmark.runtime.runner import Runner
+from fewmark.runtime.threads import side_lane
 from fewmark.steps.explain.base import Knowledge
 from fewmark.study.design.design import Design
 from fewmark.study.search.candidates import Method
@@ -42,36 +43,10 @@ def discovery(
     runner: Runner, design: Design, methods: Sequence[Method], knowledge: Knowledge, about: dict[str, Any]
 ) -> Findings:
     result = StudyResult.of(design, Study(runner, design.data, design.y, methods, design.call_rules))
-    found = audit_findings(result)
-    crossed = result.is_cross_validated
-    found.add(
-        score_findings(
-            result.headline,
-            design.classes,
-            design.families,
-            design.positive,
-            cross_validated=crossed,
-            min_confidence=design.settings.min_confidence,
-        )
-    )
-    parts = [
-        panel_findings,
-        ladder_findings,
-        marker_findings,
-        baseline_findings,
-        missing_marker_findings,
-        candidate_findings,
-        comparison_findings,
-        ranking_findings,
-        clinical_findings,
-        study_findings,
-        reference_findings,
-        random_draw_findings,
-        _index_findings,
-    ]
-    for part in [*parts, published_findings] if design.settings.published_protocol else parts:
-        found.add(part(result))
-    explained, explainers = explain(result, knowledge)
+    with side_lane(runner.threads) as start:  # these two go through every feature, and are no tasks
+        differences, explanation = start(lambda: difference_findings(result)), start(lambda: explain(result, knowledge))
+        found = _findings(result, differences)
+        explained, explainers = explanation()
     found.add(explained)
     _describe_markers(found, knowledge)
     found.tables["order_sheet"] = order_sheet(result, found.tables.get("substitutes"), knowledge)
@@ -89,6 +64,39 @@ def discovery(
     }
     summary |= found.facts | methods_facts(Discovery(result, found, knowledge, explainers))
     return Findings(summary, found.tables, found.warnings, _models(result, found, knowledge))
+
+
+def _findings(result: StudyResult, differences: Callable[[], Findings]) -> Findings:
+    design, found = result.design, audit_findings(result)
+    crossed = result.is_cross_validated
+    found.add(
+        score_findings(
+            result.headline,
+            design.classes,
+            design.families,
+            design.positive,
+            cross_validated=crossed,
+            min_confidence=design.settings.min_confidence,
+        )
+    )
+    parts = [
+        panel_findings,
+        ladder_findings,
+        lambda result: with_false_markers(result, differences()),
+        baseline_findings,
+        missing_marker_findings,
+        candidate_findings,
+        comparison_findings,
+        ranking_findings,
+        clinical_findings,
+        study_findings,
+        reference_findings,
+        random_draw_findings,
+        _index_findings,
+    ]
+    for part in [*parts, published_findings] if design.settings.published_protocol else parts:
+        found.add(part(result))
+    return found
 
 
 def _index_findings(result: StudyResult) -> Findings:

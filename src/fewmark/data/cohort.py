@@ -237,7 +237,7 @@ class Cohort:
             rows=self.rows[keep_rows],
             samples=self.samples.iloc[keep_rows],
             columns=self.columns[keep_columns],
-            features=self.features[keep_columns],
+            features=self.features if columns is None else self.features[columns],  # an index keeps its hash table
             notes=(*self.notes, note) if note else self.notes,
         )
 

@@ -1,6 +1,5 @@
 """Reading and writing a result folder: `summary.json`, one TSV file for each table, and the models."""
 
-import csv
 import json
 import math
 import re
@@ -11,9 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from fewmark.arrays import Floats
 from fewmark.data.bed import BED, write_bed
 from fewmark.errors import FewmarkError
+from fewmark.runtime.threads import thread_map
 
 SUMMARY = "summary.json"
 MODEL = "model.fewmark"
@@ -22,7 +25,8 @@ RESULTS_FORMAT = 1
 _FORMULA = r"(?=(?:'*[=+\-@\t\r][\s\S]))(?![+\-][\d.]+$)"
 _NEEDS_QUOTE, _QUOTED = re.compile(f"^{_FORMULA}"), re.compile(f"^'{_FORMULA}")
 _SUSPECT = tuple("'=+-@\t\r")
-_ROWS_AT_ONCE = 20_000
+_CELLS_AT_ONCE = 250_000
+_DIGITS = 6
 
 
 def _substituted(pattern: re.Pattern[str], replacement: str, cells: list[Any]) -> list[Any]:
@@ -36,22 +40,57 @@ def _is_text(column: pd.Series) -> bool:
     return pd.api.types.infer_dtype(column) in ("string", "categorical", "mixed", "mixed-integer")
 
 
-def _cells(column: pd.Series) -> list[Any]:
-    """A column as it is written. This takes half the time of `DataFrame.to_csv`."""
+def _number_cells(values: Floats) -> pa.Array:
+    """Each value as the format ".6g" gives it. Arrow writes the ordinary ones, several times as fast as Python."""
+    sizes = np.abs(values)
+    is_ordinary = (sizes >= 1e-4) & (sizes < 1e5)  # no exponent is written for these
+    factors = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(np.where(is_ordinary, sizes, 1))))
+    scaled = np.where(is_ordinary, values, 0) * factors
+    rounded = np.rint(scaled)
+    is_ordinary &= np.abs(scaled - rounded) < 0.4999  # only exact arithmetic can settle a near tie
+    others = [f"{value:.{_DIGITS}g}" if value == value else "" for value in values[~is_ordinary].tolist()]
+    return pc.replace_with_mask(pa.array(rounded / factors).cast(pa.string()), ~is_ordinary, pa.array(others, "string"))
+
+
+def _cells(column: pd.Series, separator: str) -> pa.Array:
     if pd.api.types.is_float_dtype(column):
-        return [f"{value:.6g}" if value == value else "" for value in column.to_numpy(float, na_value=np.nan).tolist()]
-    cells = column.astype(object).to_numpy(na_value="").tolist()
-    return _substituted(_NEEDS_QUOTE, "'", cells) if _is_text(column) else cells
+        return _number_cells(column.to_numpy(float, na_value=np.nan))
+    if pd.api.types.is_integer_dtype(column):
+        return pa.array(column).cast(pa.string()).fill_null("")
+    return _text_cells(column.astype(object).to_numpy(na_value="").tolist(), separator)
+
+
+def _text_cells(cells: list[Any], separator: str) -> pa.Array:
+    texts = pa.array(map(str, cells), pa.string())
+    if pc.any(pc.match_substring_regex(texts, f"^[{re.escape(''.join(_SUSPECT))}]")).as_py():
+        texts = pa.array(map(str, _substituted(_NEEDS_QUOTE, "'", cells)), pa.string())
+    needs_quotes = pc.match_substring_regex(texts, f'[{separator}"\r\n]')
+    if not pc.any(needs_quotes).as_py():
+        return texts
+    return pc.if_else(
+        needs_quotes, pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', ""), texts
+    )
+
+
+def _lines(columns: list[pa.Array], separator: str) -> bytes:
+    lines = pc.binary_join_element_wise(*columns, separator)
+    lines = pc.if_else(pc.equal(lines, ""), '""', lines)  # a reader would skip a blank line
+    return bytes(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer()) + b"\n"
 
 
 def write_table(table: pd.DataFrame, path: Path, separator: str = "\t") -> None:
     """Write a table with six significant digits, and with text that stays text in a spreadsheet."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-        writer.writerow(_substituted(_NEEDS_QUOTE, "'", list(table.columns)))
-        for start in range(0, len(table), _ROWS_AT_ONCE):
-            columns = [_cells(column) for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items()]
-            writer.writerows(zip(*columns, strict=True))
+    height = _CELLS_AT_ONCE // max(1, table.shape[1]) + 1
+    starts = range(0, len(table) if table.shape[1] else 0, height)
+
+    def text_from(start: int) -> bytes:
+        return _lines(
+            [_cells(column, separator) for _, column in table.iloc[start : start + height].items()], separator
+        )
+
+    with path.open("wb") as file:
+        file.write((separator.join(_text_cells(list(table.columns), separator).to_pylist()) + "\n").encode())
+        file.writelines(thread_map(text_from, starts, 2 if len(starts) > 1 else 1))
 
 
 def plain(value: Any) -> Any:

@@ -100,6 +100,8 @@ class View:
         -------
         View
         """
+        if rows is not None and np.array_equal(rows, np.arange(len(values))):
+            rows = None  # whole columns are copied several times as fast
         shape = (len(values if rows is None else rows), values.shape[1])
         width = max(1, 4 * _BLOCK_VALUES // max(1, len(values)))
 

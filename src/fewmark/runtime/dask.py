@@ -13,7 +13,6 @@ from tempfile import TemporaryFile
 from typing import IO, Any, Protocol, runtime_checkable
 from uuid import uuid4
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fewmark.arrays import Floats
@@ -39,8 +38,8 @@ class HasMatrix(Protocol):
     def matrix_pieces(self, n_values: int) -> Iterator[Floats]:
         """The values in use, feature after feature, about `n_values` at a time."""
 
-    def with_matrix(self, values: Floats | None) -> Any:
-        """The same data over those values, laid end to end; with None, without any."""
+    def with_matrix(self, file: IO[bytes] | None) -> Any:
+        """The same data over a file of those values, laid end to end; with None, without any."""
 
 
 @dataclass
@@ -86,7 +85,7 @@ def _finish_delivery(name: str, data: Any, dask_worker: Any) -> None:
     delivery = _deliveries(dask_worker)[name]
     delivery.file.flush()
     has_matrix = isinstance(data, HasMatrix)
-    delivery.data = data.with_matrix(np.memmap(delivery.file, np.float32, "r")) if has_matrix else data
+    delivery.data = data.with_matrix(delivery.file) if has_matrix else data
 
 
 def _forget(name: str, dask_worker: Any) -> None:
@@ -194,5 +193,5 @@ class Cluster:
 def _cannot_finish(cause: str) -> FewmarkError:
     return FewmarkError(
         f"The cluster could not finish a task ({cause}). Check that the scheduler runs and that each "
-        "worker has memory for the matrix; the same command then goes on from here."
+        "worker has enough memory; the same command then goes on from here."
     )

@@ -1,9 +1,10 @@
 """How many threads to use, and a map over them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -31,3 +32,16 @@ def thread_map(work: Callable[[Item], Outcome], items: Iterable[Item], n_jobs: i
         return [work(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, items))
+
+
+@contextmanager
+def side_lane(threads: int) -> Iterator[Callable[[Callable[[], Any]], Callable[[], Any]]]:
+    """Give a function that starts work beside the caller's own, and returns a function that waits for its result.
+
+    With only one of `threads`, the work is done when its result is first asked for.
+    """
+    pool = ThreadPoolExecutor(1)
+    try:
+        yield cache if threads == 1 else lambda work: pool.submit(work).result
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

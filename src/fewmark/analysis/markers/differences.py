@@ -16,15 +16,14 @@ _MOST_PAIRS = 20
 _FDR = 0.05
 
 
-def marker_findings(result: StudyResult) -> Findings:
-    """Test every feature, and then estimate how many of the markers are false."""
-    found = _difference_findings(result)
-    facts = found.facts["differences"]
-    found.add(decoy_findings(result, null_share=float(1 - facts["n_different"] / max(facts["n_tested"], 1))))
-    return found
+def with_false_markers(result: StudyResult, differences: Findings) -> Findings:
+    """Add to the `differences` of a study's `result` an estimate of how many of the markers are false."""
+    facts = differences.facts["differences"]
+    differences.add(decoy_findings(result, null_share=float(1 - facts["n_different"] / max(facts["n_tested"], 1))))
+    return differences
 
 
-def _difference_findings(result: StudyResult) -> Findings:
+def difference_findings(result: StudyResult) -> Findings:
     """Test every feature on the training samples: tables `differences`, `class_markers` and `pair_markers`."""
     design, split = result.design, result.final.split.outer
     X = design.data.view(split.rows)

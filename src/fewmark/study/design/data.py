@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import IO
 
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.cohort import Cohort
+from fewmark.data.storage.disk import DiskMatrix, ValueFile
 from fewmark.data.view import FeatureInfo, View
 from fewmark.errors import FewmarkError
 from fewmark.runtime.keys import content_key
@@ -54,10 +56,10 @@ class StudyData:
         for start in range(0, n_features, width):
             yield view.block(slice(start, min(start + width, n_features))).ravel(order="F")
 
-    def with_matrix(self, values: Floats | None) -> "StudyData":
-        """The same data over those pieces, laid end to end. With None it has no values, and is light to send."""
+    def with_matrix(self, file: IO[bytes] | None) -> "StudyData":
+        """The same data over a `file` of those pieces. With None it has no values, and is light to send."""
         n_samples, n_features = self.cohort.shape
-        matrix = np.empty((0, 0), np.float32) if values is None else np.asarray(values).reshape(n_features, -1).T
+        matrix = np.empty((0, 0), np.float32) if file is None else DiskMatrix(ValueFile(file), self.cohort.shape)
         cohort = replace(self.cohort, matrix=matrix, rows=np.arange(n_samples), columns=np.arange(n_features))
         return replace(self, cohort=cohort)
 

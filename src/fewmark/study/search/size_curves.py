@@ -23,7 +23,7 @@ class SizeScores:
     sizes: Indices
     places: Indices
     n_markers: Indices
-    probabilities: Floats
+    probabilities: Floats | list[Floats]
     distances: Floats
 
     def place(self, sizes: int | Indices) -> Indices:
@@ -38,7 +38,7 @@ class SizeScores:
             sizes,
             np.concatenate([self.places, other_places])[order],
             np.concatenate([self.n_markers, other.n_markers[1:]]),
-            np.concatenate([self.probabilities, other.probabilities[1:]]),
+            [*self.probabilities, *other.probabilities[1:]],  # with many classes, a copy would take gigabytes
             np.concatenate([self.distances, other.distances[1:]]),
         )
 
@@ -67,7 +67,8 @@ class SizeCurve:
         return len(np.unique(np.concatenate([rows for _, rows in self.folds])))
 
     def probabilities(self, size: int) -> Floats:
-        return np.concatenate([scores.probabilities[_entries(scores, size, rows)] for scores, rows in self.folds])
+        entries = ((scores, *_entries(scores, size, rows)) for scores, rows in self.folds)
+        return np.concatenate([scores.probabilities[place][rows] for scores, place, rows in entries])
 
     def distances(self, size: int) -> Floats:
         return np.concatenate([scores.distances[_entries(scores, size, rows)] for scores, rows in self.folds])
@@ -124,5 +125,5 @@ class SizeCurve:
         return self._judged[rule.metric, size]
 
 
-def _entries(scores: SizeScores, size: int, rows: Indices) -> tuple[Indices, Indices]:
-    return scores.place(size), np.searchsorted(scores.rows, rows)
+def _entries(scores: SizeScores, size: int, rows: Indices) -> tuple[int, Indices]:
+    return int(scores.place(size)), np.searchsorted(scores.rows, rows)
