@@ -39,8 +39,8 @@ def default_folds(cohort, group, seed):
     """Each sample's fold, from 0, as `fewmark discover --seed` draws them."""
     design = lay_out(cohort, Settings(group=group, seed=seed))
     folds = np.empty(cohort.shape[0], np.intp)
-    for fold, nest in enumerate(design.nests()[0]):
-        folds[nest.outer.scored] = fold
+    for fold, split in enumerate(design.splits()[0]):
+        folds[split.outer.held_out] = fold
     return folds[design.cohort.samples.index.get_indexer(cohort.samples.index)]
 
 

@@ -2,8 +2,8 @@
 
 Held-out balanced accuracy on all ten single-study cohorts, as the mean of five repeats of 5-fold cross-validation
 (seeds 0 to 4). Every method gets the same folds and the same normalised values, and does all its selection inside the
-folds. Classes of under five samples are left out. The default's settings were chosen with these cohorts in view, but
-on other seeds, so its figures may be slightly optimistic for a new cohort.
+folds. Classes of under five samples are left out. The default's settings were chosen with these cohorts in view
+([how](../methods/default.md#how-far-to-trust-the-benchmarks)), so its figures may be slightly optimistic for a new one.
 
 - **Elastic net** and **lasso** are R's glmnet, grouped multinomial and class-weighted. The elastic net has alpha 0.1
   and `lambda.min`, and the lasso `lambda.1se`. Lambda is tuned by deviance on the other four folds, over 22 to 28

@@ -29,8 +29,8 @@ def difference_findings(result: StudyResult) -> Findings:
     X = design.data.view(split.rows)
     for step in (LibrarySize(), LogScale()):
         X = step.fit(X).apply(X)
-    present, y = np.unique(split.y, return_inverse=True)
-    X, y = _by_patient(X, y, design.groups[split.rows])
+    present, codes = np.unique(split.y, return_inverse=True)
+    X, y = _by_patient(X, codes, design.groups[split.rows])
     fit, classes, features = ModeratedFit.of(X, y), design.classes[present], design.cohort.features.to_numpy(object)
     in_panel = design.cohort.features.isin(result.final.model.panel)
 

@@ -1,0 +1,1 @@
+"""The methods that the default recipe is compared with. Their predictions are kept in `benchmarks/.cache`."""
