@@ -52,6 +52,6 @@ def background_of(design: Design, signature: Signature, genes: dict[str, str]) -
     model, training = signature.model, design.training_cohort
     if model.density is None:
         return None
-    features = model.features(cohort_values(training, model.inputs), training.samples)
+    features = model.features(cohort_values(training, model.inputs), training.sheet(model.sheet_columns))
     own_genes = {marker: genes[marker] for marker in model.markers if marker in genes}
     return Background.of(features, design.y[design.training_rows], model.n_classes, own_genes)
