@@ -297,7 +297,7 @@ def test_a_size_that_a_floor_set_is_not_credited_to_the_data():
     X, y = planted((20, 20), 120, shift=0)
     X[:, :60] += 6 * (y == "class00")[:, None]
     paragraph = fewmark.discover(cohort_of(X + 10, y), recipe="pairs-vote", test=0.25).summary["methods"]
-    assert "Panel sizes from 40 to" in paragraph
+    assert "Panel sizes from the recipe's floor of 40 to" in paragraph
     assert (
         "with 40 markers, was fitted on all 30 training samples. That size was set by the recipe's floor of 40"
         in paragraph

@@ -94,6 +94,7 @@ def test_the_serum_split_is_scored_by_mean_and_by_vote():
     assert table.index.tolist() == [protocols.TRAINING_OUT_OF_BAG, protocols.SPLIT, protocols.SPLIT_BY_VOTE]
     assert table["n_scored"].iloc[1:].tolist() == [10, 10]
     assert table["accuracy"].min() > 0.7
+    assert table["size"].iloc[1] == table["size"].iloc[2]
 
 
 def test_the_bags_vote_is_a_count_of_their_signs(tmp_path):

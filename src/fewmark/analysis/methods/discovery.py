@@ -103,8 +103,8 @@ def _reading(run: Discovery) -> str:
 def _where(run: Discovery) -> str:
     if not run.settings.where:
         return ""
-    lost = run.lost_at(MEETING_WHERE)
-    return f"Only samples in which {conditions_text(run.settings.where)} were used, which left out {lost:,}."
+    conditions, lost = conditions_text(run.settings.where, run.design.cohort), run.lost_at(MEETING_WHERE)
+    return f"Only samples in which {conditions} were used, which left out {lost:,}."
 
 
 @DISCOVERY.sentence("merge")
@@ -208,15 +208,7 @@ def _operating_point(run: Discovery) -> str:
 
 @DISCOVERY.sentence("folds", "fold_column", "repeats", "study")
 def _validation(run: Discovery) -> str:
-    sizes = [len(fit.model.panel) for fit in run.result.outer]
-    extent = f"{min(sizes):,} to {max(sizes):,} markers" if len(set(sizes)) > 1 else counted(sizes[0], "marker")
-    return joined(
-        [
-            f"Performance was estimated by {validation_scheme(run.result)}.",
-            "The recipe's steps, the choice of size and the calibration saw training samples only.",
-            f"The scored folds' own panels had {extent}." if run.result.is_cross_validated else "",
-        ]
-    )
+    return f"Performance was estimated by {validation_scheme(run.result)}."
 
 
 @DISCOVERY.sentence("test")
@@ -228,7 +220,17 @@ def _test_set(run: Discovery) -> str:
         return ""
     seen = run.lost_at(SEEN_IN_TRAINING)
     less = f", less {seen:,} that repeated a training sample or its patient" if seen else ""
-    return f"The test set was the samples in which {conditions_text(settings.test_conditions)}{less}."
+    return (
+        f"The test set was the samples in which {conditions_text(settings.test_conditions, run.design.cohort)}{less}."
+    )
+
+
+@DISCOVERY.sentence()
+def _scored_models(run: Discovery) -> str:
+    sizes = [len(fit.model.panel) for fit in run.result.outer]
+    extent = f"{min(sizes):,} to {max(sizes):,} markers" if len(set(sizes)) > 1 else counted(sizes[0], "marker")
+    own_panels = f" The scored folds' own panels had {extent}." if run.result.is_cross_validated else ""
+    return f"The recipe's steps, the choice of size and the calibration saw training samples only.{own_panels}"
 
 
 @DISCOVERY.sentence("group")
@@ -256,7 +258,7 @@ def _baselines(run: Discovery) -> str:
     return joined(
         [
             f"The baselines were logistic regression on many features and on {RANDOM_PANELS} random panels.",
-            f"Models of {listed(ladder)} markers were scored in the same way." if ladder else "",
+            f"Models of at most {listed(ladder)} markers were scored in the same way." if ladder else "",
             *(
                 f"The mean of {draws.draws:,} random draws of {counted(draws.size, 'feature')} was scored on "
                 f"{draws.scored_on}."

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from fewmark.data.cohort import Cohort
 from fewmark.errors import counted
-from fewmark.study.design.filters import condition_pairs
+from fewmark.study.design.filters import condition_pairs, split_values
 from fewmark.study.design.settings import Conditions
 
 Run = TypeVar("Run")
@@ -60,9 +61,9 @@ def joined(sentences: Iterable[str]) -> str:
 
 
 def listed(items: Iterable[object], last: str = "and") -> str:
-    """Return distinct `items` as "a, b and c", with `last` before the last; with semicolons if they hold commas."""
+    """Return distinct `items` as "a, b and c", with `last` for "and". Semicolons part items that are lists."""
     *others, final = dict.fromkeys(map(str, items))
-    if any("," in item for item in (*others, final)) and others:
+    if any("," in item or " and " in item for item in (*others, final)) and others:
         return f"{'; '.join(others)}; {last} {final}"
     return f"{', '.join(others)} {last} {final}" if others else final
 
@@ -77,15 +78,13 @@ def were(count: int, noun: str) -> str:
     return f"{counted(count, noun)} {'was' if count == 1 else 'were'}"
 
 
-def conditions_text(conditions: Conditions) -> str:
-    """Return the `conditions` of --where or --test as "'site' is A or B and 'sex' is F"."""
+def conditions_text(conditions: Conditions, cohort: Cohort) -> str:
+    """Return the `conditions` of --where or --test on a `cohort` as "'site' is A or B and 'sex' is F"."""
     parts = []
     for column, wanted in condition_pairs(conditions, "The condition"):
-        if isinstance(wanted, str):  # as typed, since a value may hold a comma itself
-            values = f"one of {wanted}" if "," in wanted else wanted
-        else:
-            values = listed(wanted if isinstance(wanted, Iterable) else [wanted], "or")
-        parts.append(f"'{column}' is {values}")
+        if isinstance(wanted, str):
+            wanted = split_values(wanted, cohort.column(column).dropna().astype(str).unique())
+        parts.append(f"'{column}' is {listed(wanted if isinstance(wanted, Iterable) else [wanted], 'or')}")
     return " and ".join(parts)
 
 

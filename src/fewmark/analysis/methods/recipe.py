@@ -82,7 +82,8 @@ def _size_rule(result: StudyResult, method: Method) -> str:
         return f"Only one panel size, {largest:,}, was tried."
     cap = "all that the ranking had" if largest >= result.design.cohort.shape[1] else f"{largest:,}"
     steps = f" in steps of {rule.step:,}" if rule.step else ""
-    return f"Panel sizes from {smallest:,} to {cap}{steps} were tried, and {_choice(rule, _metric(method.recipe))}."
+    floor = f"the recipe's floor of {smallest:,}" if 1 < rule.min == smallest else f"{smallest:,}"
+    return f"Panel sizes from {floor} to {cap}{steps} were tried, and {_choice(rule, _metric(method.recipe))}."
 
 
 def _choice(rule: SizeRule, metric: str) -> str:

@@ -114,7 +114,7 @@ def _where(run: External) -> str:
     if not (where := run.settings["where"]):
         return ""
     lost = run.n_read - run.cohort.shape[0]
-    return f"Only samples in which {conditions_text(where)} were used, which left out {lost:,}."
+    return f"Only samples in which {conditions_text(where, run.cohort)} were used, which left out {lost:,}."
 
 
 @VALIDATION.sentence()

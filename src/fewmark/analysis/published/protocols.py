@@ -180,17 +180,17 @@ def _on_one_split(study: Study, split: Split) -> Iterator[_Score]:
 
 def _thinned_out_of_bag(study: Study, split: Split, methods: Sequence[Method]) -> Iterator[_Score]:
     """The paper speaks of a vote, and its R package takes the mean probability, so both are scored."""
-    wanted, work = [(method, vote) for method in methods for vote in (False, True)], []
-    for method, vote in wanted:
-        classifier, pipeline = method.classifier.with_settings(thinning="oob", vote=vote), study.pipeline(split, method)
-        fitter = PanelFitter.of(classifier, method.recipe.samplers, split.seed)
+    work = []
+    for method in methods:
+        pipeline = study.pipeline(split, method)
+        fitter = PanelFitter.of(method.classifier.with_settings(thinning="oob"), method.recipe.samplers, split.seed)
         work.append(Task(content_key(pipeline.key, fitter.key), tasks.score_thinned, (pipeline, fitter)))
-    for (method, vote), found in zip(wanted, study.map("Published protocol: bags", work), strict=True):
+    for method, found in zip(methods, study.map("Published protocol: bags", work), strict=True):
         if found is not None:
-            answers, accuracy = found
-            if not vote:
-                yield _Score(method, TRAINING_OUT_OF_BAG, out_of_bag=accuracy)
-            yield _Score(method, SPLIT_BY_VOTE if vote else SPLIT, study.y[split.held_out], answers, split.held_out)
+            accuracy, by_mean, by_vote = found
+            yield _Score(method, TRAINING_OUT_OF_BAG, out_of_bag=accuracy)
+            yield _Score(method, SPLIT, study.y[split.held_out], by_mean, split.held_out)
+            yield _Score(method, SPLIT_BY_VOTE, study.y[split.held_out], by_vote, split.held_out)
 
 
 def _row(result: StudyResult, score: _Score) -> dict[str, Any]:

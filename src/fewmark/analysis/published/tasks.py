@@ -1,5 +1,6 @@
 """The papers' ways of choosing a size and scoring it, as tasks. Each knows the labels of its training rows only."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -149,7 +150,9 @@ def score_point(
     return _score_panel(data, pipeline, replace(fitter, n_jobs=n_jobs), panels[places[point]])
 
 
-def score_thinned(data: StudyData, pipeline: FittedPipeline, fitter: Any, n_jobs: int) -> tuple[Answers, float] | None:
+def score_thinned(
+    data: StudyData, pipeline: FittedPipeline, fitter: Any, n_jobs: int
+) -> tuple[float, Answers, Answers] | None:
     """Answer for the held-out rows with an RGLM that was thinned by its out-of-bag accuracy.
 
     Parameters
@@ -159,15 +162,20 @@ def score_thinned(data: StudyData, pipeline: FittedPipeline, fitter: Any, n_jobs
 
     Returns
     -------
-    (Answers, float) or None
-        The answers, and that accuracy. None if no bag chose a feature.
+    (float, Answers, Answers) or None
+        That accuracy, the answers by the bags' mean probability, and those by their vote.
+        None if no bag chose a feature.
     """
     fitter = replace(fitter, n_jobs=n_jobs).after_selecting(pipeline.ranked(data), pipeline.split.y)
     if not (stages := fitter.fitted.stage_columns()):
         return None
     stage = fitter.fitted.stage_
     panel = Panel(stages[stage], int(fitter.marker_counts(pipeline.ranked_sources())[stage]), stage)
-    return _score_panel(data, pipeline, fitter, panel), fitter.out_of_bag_accuracy()
+    by_mean, by_vote = (
+        _score_panel(data, pipeline, replace(fitter, fitted=copy(fitter.fitted).set_params(vote=vote)), panel)
+        for vote in (False, True)
+    )
+    return fitter.out_of_bag_accuracy(), by_mean, by_vote
 
 
 def _score_panel(data: StudyData, pipeline: FittedPipeline, fitter: PanelFitter, panel: Panel) -> Answers:
