@@ -17,7 +17,7 @@ LIMIT_MINUTES = 20
 def study(command, recipe, **options):
     folder = shared("cohorts/sarcoma_nakayama")
     files = folder / "matrix.tsv.gz", folder / "samples.tsv"
-    return timed(lambda: command(*files, "label", recipe=recipe, where={"label": ["MFH", "MFS"]}, jobs=2, **options))
+    return timed(lambda: command(*files, "label", recipe=recipe, where={"label": ["MFH", "MFS"]}, jobs=1, **options))
 
 
 def interval(score):
@@ -60,9 +60,9 @@ def wrappers():
     yield grid(methods, members)
     yield "The accuracy of the ten models together, and the distinct genes in the final fit:"
     yield grid(methods, lambda row: f"{100 * row['accuracy']:.1f} ({row['size']})")
-    verdict = "met" if timing.wall < 60 * LIMIT_MINUTES else "missed"
+    verdict = "met" if timing.cpu < 60 * LIMIT_MINUTES else "missed"
     yield (
-        f"The whole grid took {timing.cpu:.0f} CPU seconds, and {timing.wall:.0f} by the clock with two threads. "
+        f"The whole grid took {timing.cpu:.0f} CPU seconds on one thread. "
         f"The target of {LIMIT_MINUTES} minutes on two cores is {verdict}."
     )
 
