@@ -38,7 +38,7 @@ def find_reads(signature: "Signature", cohort: Cohort) -> Reads | None:
         None if there are none, or if the model takes them as they are.
     """
     origin, trained_by = cohort.origin, signature.origin.method
-    if origin.designs and signature.origin.designs and origin.method != trained_by:
+    if origin.designs and signature.origin.designs and trained_by not in origin.method:
         log.warning(f"The model's training values were made otherwise: by {trained_by}.")
     if signature.model.read_sketch is None or (cohort.scale_is_stated and cohort.scale != "beta"):
         if origin.depth is not None:

@@ -118,7 +118,7 @@ class ReadsGrid(Grid):
         n_read = np.count_nonzero(counts, axis=1)
         mean_depths = counts.sum(axis=1) / np.maximum(n_read, 1)
         summaries = (
-            f"{name} has {counted(int(count), 'probe')} read, {mean:.1f} times on average"
+            f"{name} has {counted(int(count), 'probe')} read ({mean:.1f} times on average)"
             for name, count, mean in zip(depth.index, n_read, mean_depths, strict=True)
         )
         self.notes.append(f"{some(summaries, 3)}.")
