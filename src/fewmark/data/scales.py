@@ -79,7 +79,7 @@ def conversion_note(form: Form, source: str) -> str:
     """What was done to values of this form, or is worth knowing about them. Most forms need no note."""
     return {
         "percent": f"{source} holds percent methylation, which was divided by 100 to give beta values.",
-        "reads": f"The values of {source} are all 0 or 1, as from single reads. They are used as they are.",
+        "reads": f"The values of {source} are all 0 or 1, as from single reads.",
         "ct": f"{source} holds Ct values. They became log2 abundances, {LAST_CYCLE:g} − Ct, so that high means "
         f"abundant. An undetected target, or a Ct above {LAST_CYCLE:g}, is 0.",
     }.get(form, "")
