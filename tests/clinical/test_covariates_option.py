@@ -53,6 +53,8 @@ def test_markers_that_only_follow_a_covariate_add_nothing(tmp_path):
     new = aged(2, 0)
     assert results.model.panel == []
     assert (fewmark.predict(tmp_path / "out", new)["predicted"] == new.labels).mean() > 0.7
+    with pytest.raises(fewmark.FewmarkError, match="nothing to adapt"):
+        fewmark.adapt(results.model, new)
 
 
 def test_the_adjustment_is_an_analysis_of_covariance():

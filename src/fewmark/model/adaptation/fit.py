@@ -44,7 +44,7 @@ def training_classes(signature: Signature, density: PanelDensity) -> TrainingCla
 
 def why_not_adaptable(signature: Signature) -> str:
     """Return why no samples could adapt this `signature`, with the way out, or nothing if some could."""
-    if signature.model.density is None:
+    if not signature.panel:
         return "The model has no markers, so there is nothing to adapt. Run `fewmark discover` on other data."
     if "adaptation" in signature.validation:
         return "The model is already adapted to one site. For another, give the original model to `fewmark adapt`."
