@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.integrate import trapezoid
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
@@ -154,6 +155,13 @@ def test_a_method_of_the_paper_brings_its_tables(monkeypatch):
     assert list(published.index) == ["relm", "elm", "rsvm", "rann"] and published["balanced_auc"].min() > 0.7
     assert curve.loc[("relm", 10), "balanced_auc"] == pytest.approx(published.loc["relm", "balanced_auc"])
     assert curve.loc[("relm", 20), "balanced_auc"] > curve.loc[("relm", 1), "balanced_auc"]
+    roc, precision = (
+        results.tables[name].query("method == 'relm' and members == 10")
+        for name in ("ensemble_roc", "ensemble_precision_recall")
+    )
+    area = trapezoid(roc["true_positive_rate"], roc["false_positive_rate"])
+    assert area == pytest.approx(results.comparison.set_index("method")["auroc"]["relm"], abs=0.01)
+    assert precision["precision"].iloc[-1] == pytest.approx(0.5)  # every gene is called, and the kinds weigh alike
 
 
 COUNTS = pd.DataFrame({"gene": GENES, "studies": range(400)})

@@ -26,6 +26,7 @@ def test_numbers_get_median_range_and_a_rank_test():
     rows = table(age=[None, "NA", *(f" {age}" for age in ages[2:])])
     first = ages[2:12]
     assert rows.loc[("", "A"), ["n", "median", "min", "max"]].tolist() == [10, np.median(first), min(first), max(first)]
+    assert rows.loc[("", "A"), ["mean", "sd"]].tolist() == pytest.approx([first.mean(), first.std(ddof=1)])
     assert rows.loc["(missing)", "n"].tolist() == [2, 0]
     assert rows["p"].iloc[0] == pytest.approx(stats.kruskal(first, ages[12:]).pvalue)
 
