@@ -5,6 +5,7 @@ Three real families of studies, none of them batch-corrected: `glioma_grade_3coh
 others with `--study` and taken to one (12). A figure is a mean within each family, and then over the three families.
 Balanced accuracy counts every sample's predicted class, whether or not it was called. "Called at home" is the
 held-out call rate of `discover`, which with `--study` is itself measured on studies that were left out.
+The labelled samples are drawn five times for each direction, and a class of under seven gives all but two.
 
 The rivals are glmnet's elastic net on all features (α = 0.5, balanced classes, `lambda.min`), after ComBat with the
 training data as its reference batch, or after z-scores within each study. Both need the new study's samples.
@@ -12,7 +13,7 @@ training data as its reference batch, or after z-scores within each study. Both 
 **What was chosen with these studies in view.** The figures are somewhat optimistic, and differences of 0.01 are noise.
 The form of each method and its first settings came from simulated changes of platform, applied to other cohorts. The
 simulator's strengths were set from how these studies' feature means and SDs differ. The real studies were then
-scored in six rounds for `portable` (about 95 variants) and five for `adapt` (about 55). From those rounds came:
+scored in eight rounds for `portable` (about 125 variants) and five for `adapt` (about 55). From those rounds came:
 
 - quantile levels in place of normal scores, which was best in the simulations too;
 - a flattening term of 0.1 where the simulations preferred 0.4, a term for a common shift, and 100 markers where they
@@ -128,7 +129,7 @@ def skew_table(abroad, rivals):
             "Training": design,
             "Refused": f"{len(rows) - len(accepted)} of {len(rows)}",
             "`adapt`": over_families(accepted, "score"),
-            "Its loss": round(over_families(paired, "whole") - over_families(paired, "score"), 3),
+            "Its loss": f"{over_families(paired, 'whole') - over_families(paired, 'score'):z.3f}",
             "Calls right": over_families(accepted, "right") / over_families(accepted, "called"),
         } | {name: over_families(accepted, name) for name in RIVALS.values()}
 
@@ -170,7 +171,7 @@ def run():
     yield table(list(skew_table(abroad, rivals)))
 
     yield "## Within one study"
-    yield "Cross-validated balanced accuracy at equal sizes."
+    yield "Cross-validated balanced accuracy at equal sizes. The studies are small, so other folds move it by 0.03."
     home = collected(at_home).groupby(["Markers", "family"])[["`default`", "`portable`"]].mean()
     yield table(home.groupby("Markers").mean().reset_index().to_dict("records"))
 
