@@ -37,3 +37,27 @@ def log_errors_after(means: Floats, first: Indices, second: Indices, noise: Floa
             squared = so_far + (rise if rise > 0 else np.float32(0))
             log_errors[pair, candidate] = LINEAR * np.sqrt(squared) + QUADRATIC * squared
     return log_errors
+
+
+@vector_kernel
+def weighted_squared_gaps(means: Floats, first: Indices, second: Indices, weights: Floats) -> Floats:
+    """Return each candidate's weighted sum, over pairs of classes, of the squared difference in means.
+
+    Parameters
+    ----------
+    means : ndarray of shape (n_classes, n_candidates)
+        The class means.
+    first, second, weights : ndarray of shape (n_pairs,)
+        Each pair's classes, and its weight.
+
+    Returns
+    -------
+    ndarray of shape (n_candidates,)
+    """
+    sums = np.zeros(means.shape[1], np.float32)
+    for pair in range(len(first)):
+        one, other, weight = first[pair], second[pair], weights[pair]
+        for candidate in range(len(sums)):
+            gap = means[one, candidate] - means[other, candidate]
+            sums[candidate] += weight * gap * gap
+    return sums

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
+from fewmark.kernels.linear.lbfgs import minimise
 
 _MOST_AXES = 2000  # finding more costs more than the iterations that they save
 
@@ -74,22 +75,20 @@ def _fit_on_axes(
     X: Floats, values: Floats, y: Indices, n_classes: int, penalty: float, offset: Floats | None, most_steps: int
 ) -> Floats:
     """Classes × (weights, intercept) for columns, best uncorrelated, whose weighted sums of squares are `values`."""
-    from scipy.optimize import minimize  # slow to import, and a prediction needs only `softmax`
-
     weights = balanced_weights(y).astype(np.float32)
     penalties = np.r_[np.full(len(values), penalty), 0 if offset is None else penalty]
     scales = (penalties + 0.1 / n_classes * np.r_[values, len(X)]) ** -0.5
     design = np.ones((X.shape[1] + 1, len(X)), np.float32)
     design[:-1] = X.T
     design *= scales[:, None].astype(np.float32)
-    penalties *= scales**2
+    penalties = (penalties * scales**2).astype(np.float32)
+    offset = None if offset is None else np.ascontiguousarray(offset.T, np.float32)
     own_class = y, np.arange(len(y))
 
-    def loss(flat: Floats) -> tuple[float, Floats]:
-        coefficients = flat.reshape(n_classes, -1)
-        scores = coefficients.astype(np.float32) @ design
+    def loss(coefficients: Floats) -> tuple[float, Floats]:
+        scores = coefficients @ design
         if offset is not None:
-            scores += offset.T
+            scores += offset
         scores -= scores.max(axis=0)
         own = scores[own_class]
         np.exp(np.maximum(scores, -40, out=scores), out=scores)  # smaller odds would be slow denormal numbers
@@ -97,9 +96,7 @@ def _fit_on_axes(
         scores *= weights / totals
         scores[own_class] -= weights
         pull = penalties * coefficients
-        value = (weights * (np.log(totals) - own)).sum(dtype=np.float64) + 0.5 * np.vdot(pull, coefficients)
-        return value, (scores @ design.T + pull).ravel()
+        misfit = (weights * (np.log(totals) - own)).sum(dtype=np.float64)
+        return float(misfit + 0.5 * (pull * coefficients).sum(dtype=np.float64)), scores @ design.T + pull
 
-    options = {"maxiter": most_steps, "maxcor": 6, "ftol": 1e-6, "gtol": 1e-3}
-    best = minimize(loss, np.zeros(n_classes * len(design)), jac=True, method="L-BFGS-B", options=options)
-    return best.x.reshape(n_classes, -1) * scales
+    return minimise(loss, np.zeros((n_classes, len(design)), np.float32), most_steps, 1e-6) * scales

@@ -7,7 +7,7 @@ from scipy.linalg.blas import sger
 
 from fewmark.arrays import Floats, Indices
 from fewmark.kernels.linear.denoising import class_averages
-from fewmark.kernels.linear.pair_errors import LINEAR, QUADRATIC, log_errors_after
+from fewmark.kernels.linear.pair_errors import LINEAR, QUADRATIC, log_errors_after, weighted_squared_gaps
 
 SHORTLIST = 200
 #: A pair whose error is below this share of the hardest pair's is settled, and is left out of the sums.
@@ -102,16 +102,9 @@ class GrowingPanel:
         return np.exp(log_errors - log_errors.max())
 
     def _shortlist(self, pairs: Indices, errors: Floats) -> Indices:
-        """The candidates of highest first-order gain: a quadratic form in the graph Laplacian of the pairs."""
-        first, second = self.first[pairs], self.second[pairs]
-        laplacian = np.zeros((len(self.means), len(self.means)), np.float32)
-        laplacian[first, second] = laplacian[second, first] = -errors / np.sqrt(self.distances[pairs] + 1)
-        degrees = -laplacian.sum(axis=0)
-        np.fill_diagonal(laplacian, degrees)
-        means, unsettled = self.means, np.flatnonzero(degrees)
-        if len(unsettled) < len(means):
-            means, laplacian = means[unsettled], laplacian[unsettled][:, unsettled]
-        gains = np.einsum("kc,kc->c", laplacian @ means, means) / self.variances
+        """The candidates that lower the pairs' errors most, to first order, best first."""
+        slopes = errors / np.sqrt(self.distances[pairs] + 1)
+        gains = weighted_squared_gaps(self.means, self.first[pairs], self.second[pairs], slopes) / self.variances
         losses = np.where(self.is_free, -gains, np.inf)
         count = min(SHORTLIST, len(gains) - len(self.chosen))
         shortlist = np.sort(np.argpartition(losses, count - 1)[:count])
