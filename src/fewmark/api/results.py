@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from fewmark.api.out_folder import claim, refuse_other_work
 from fewmark.data.results import MODEL, SUMMARY, read_results, write_results
 from fewmark.errors import FewmarkError
 from fewmark.report.background import ReportWriter
@@ -136,6 +135,8 @@ class Results:
         out : str or Path
             A new or empty folder.
         """
+        from fewmark.api.out_folder import claim, refuse_other_work  # a prediction needs no lock on a folder
+
         with claim(Path(out)) as folder:
             if (folder.path / SUMMARY).exists():
                 raise refuse_other_work(Path(out), [SUMMARY])

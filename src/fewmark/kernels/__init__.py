@@ -21,5 +21,6 @@ In plain NumPy, for steps and the study alike:
     arithmetic          quotients, standardising, cross-tables
     auc                 the area under the ROC curve
     softmax             softmax, balanced weights, multinomial regression
+    lbfgs               the optimiser of that regression
     gaussian            class means under a pooled covariance
 """

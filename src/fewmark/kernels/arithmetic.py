@@ -25,3 +25,11 @@ def cross_counts(rows: Indices, columns: Indices, shape: tuple[int, int]) -> Ind
     """How often each pair of codes occurs."""
     cells = np.asarray(rows, np.intp) * shape[1] + columns
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def false_discovery_rates(p: Floats) -> Floats:
+    """Benjamini and Hochberg's adjustment of the p-values `p`. Importing SciPy's takes a tenth of a small run."""
+    falling = np.argsort(p)[::-1]
+    rates = np.empty(len(p))
+    rates[falling] = np.minimum.accumulate(p[falling] * len(p) / np.arange(len(p), 0, -1))
+    return rates.clip(max=1)

@@ -71,7 +71,7 @@ def calibrate(probabilities: Floats, distances: Floats, y: Indices, n_samples: i
 
 def fit_temperature(probabilities: Floats, y: Indices, n_samples: int, weights: Floats) -> float:
     """The inverse temperature alone, which is quick enough to fit at every size of a curve."""
-    return _temperature(_logits(probabilities, _FLOORS[0]).astype(np.float32), y, weights, n_samples)[1]
+    return _temperature(np.log(np.asarray(probabilities, np.float32) + _FLOORS[0]), y, weights, n_samples)[1]
 
 
 def temper(probabilities: Floats, sharpness: float) -> Floats:
@@ -88,16 +88,24 @@ def _temperature(logits: Floats, y: Indices, weights: Floats, n_samples: int) ->
     logits = logits - logits.max(axis=1, keepdims=True)
     own = logits[np.arange(len(y)), y]
     target = (1 - doubt) * own + doubt * (logits.sum(axis=1) - own) / (logits.shape[1] - 1)
-    sharpness = 1 / max(float(logits.std()), 1e-3)
+    sharpness, ones = 1 / max(float(logits.std()), 1e-3), np.ones(logits.shape[1], logits.dtype)
     for _ in range(50):
-        probabilities = softmax(sharpness * logits)
-        mean = np.einsum("ij,ij->i", probabilities, logits)
-        curvature = weights @ (np.einsum("ij,ij,ij->i", probabilities, logits, logits) - mean**2)
+        odds = _odds(logits, sharpness)
+        totals = odds @ ones
+        odds *= logits
+        mean = odds @ ones / totals
+        curvature = weights @ (np.einsum("ij,ij->i", odds, logits) / totals - mean**2)
         step = weights @ (mean - target) / max(curvature, 1e-12)
         previous, sharpness = sharpness, float(np.clip(sharpness - step, max(sharpness / 4, 1e-3), sharpness * 4))
         if abs(sharpness - previous) < 1e-3 * previous:
             break
-    return float(weights @ (np.log(np.exp(sharpness * logits).sum(axis=1)) - sharpness * target)), sharpness
+    return float(weights @ (np.log(_odds(logits, sharpness) @ ones) - sharpness * target)), sharpness
+
+
+def _odds(logits: Floats, sharpness: float) -> Floats:
+    """Each class's odds against the likeliest, whose logit is zero. Smaller odds would be slow denormal numbers."""
+    odds = sharpness * logits
+    return np.exp(odds.clip(-60, 0, out=odds), out=odds)
 
 
 def _limits(probabilities: Floats, distances: Floats, y: Indices) -> Floats:

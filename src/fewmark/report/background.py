@@ -9,7 +9,6 @@ import gc
 import os
 import sys
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
@@ -44,12 +43,9 @@ class ReportWriter:
 
 def _serve() -> None:
     gc.disable()  # the process is short-lived, and collecting would take a fifth of its time
-    for name in ("matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg"):
-        import_module(name)
-    from fewmark.report.figures.export import small_font
-    from fewmark.report.page import write_report
+    from fewmark.report.page import rehearse, write_report
 
-    small_font()
+    rehearse()
     if name_of_folder := sys.stdin.buffer.read():
         folder = Path(os.fsdecode(name_of_folder))
         # Forking is safe in a process that has run nothing else, but not on macOS, whose libraries forbid it.

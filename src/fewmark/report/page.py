@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -14,6 +15,7 @@ from fewmark.report.blocks import Block, Chart, Headline, Run, Saved
 from fewmark.report.checklist import CHECKLIST, checklist
 from fewmark.report.contents import charts, contents
 from fewmark.report.figures.canvas import HALF
+from fewmark.report.figures.curves import lines
 from fewmark.report.figures.export import as_pdfs, as_svg, inches_wide, inline
 from fewmark.report.figures.style import house_style
 from fewmark.report.sections.manuscript import METHODS, methods_text
@@ -87,6 +89,16 @@ def write_report(results: Saved, folder: Path, fork: bool = False) -> None:
     if len(items := checklist(run)):
         with replacing(folder / f"{CHECKLIST}.tsv") as path:
             write_table(items, path)
+
+
+def rehearse() -> None:
+    """Do now what only the first report of a process does: load fonts and exporters, and compile the templates."""
+    for name in ("page.html", "blocks.html"):
+        _TEMPLATES.get_template(name)
+    with house_style():
+        figure = lines({"line": np.eye(2)}, ("x", "y"), always_key=True).figure()
+        as_svg(figure)
+        as_pdfs([figure])
 
 
 def _write_figures(wanted: list[Chart], folder: Path) -> None:

@@ -18,6 +18,7 @@ from fewmark.runtime.atomic import replacing
 CONTENTS = "contents.json"
 MAX_BYTES = 4 << 30
 _FIXED_DATE = (2000, 1, 1, 0, 0, 0)  # equal contents give equal bytes
+_EFFORT = 1  # of zlib's nine; more takes several times as long, and hardly shrinks arrays of numbers
 #: What reading an absent, damaged or foreign archive can raise.
 UNREADABLE = (
     OSError,
@@ -83,7 +84,7 @@ def write_archive(path: Path, contents: dict[str, Any], *, compress: bool = Fals
         for number, array in enumerate(arrays):
             buffer = BytesIO()
             np.save(buffer, array, allow_pickle=False)
-            archive.writestr(zipfile.ZipInfo(f"{number}.npy", _FIXED_DATE), buffer.getbuffer(), method)
+            archive.writestr(zipfile.ZipInfo(f"{number}.npy", _FIXED_DATE), buffer.getbuffer(), method, _EFFORT)
 
 
 def read_archive(path: Path) -> dict[str, Any]:

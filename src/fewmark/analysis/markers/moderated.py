@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special, stats
+from scipy import special
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.summary import Summary
 from fewmark.data.view import View
+from fewmark.kernels.arithmetic import false_discovery_rates
 from fewmark.kernels.moments import across_classes
 from fewmark.steps.summaries import summaries, summarise
 
@@ -77,7 +78,7 @@ class ModeratedFit:
             f_statistic = np.where(n_contrasts > 0, between / n_contrasts / self.variances, np.nan)
         p = special.fdtrc(n_contrasts, self.freedom, f_statistic)
         fdr, tested = np.full(len(p), np.nan), ~np.isnan(p)
-        fdr[tested] = stats.false_discovery_control(p[tested])
+        fdr[tested] = false_discovery_rates(p[tested])
         columns = {
             "higher_in": highest,
             "lower_in": lowest,
@@ -126,6 +127,18 @@ def _moderated(squares: Floats, freedom: Floats) -> tuple[Floats, Floats]:
     excess = logs.var(ddof=1) - special.polygamma(1, distinct)[places].mean() if len(logs) > 1 else 0
     if excess <= 1e-9:  # the variances differ no more than sampling explains
         return np.full(len(squares), variances.mean()), np.full(len(squares), freedom.sum())
-    half = optimize.brentq(lambda x: special.polygamma(1, x) - excess, 1e-6, 1e10)
+    half = _inverse_trigamma(excess)
     prior = np.exp(logs.mean() + special.digamma(half) - np.log(half))
     return (squares + 2 * half * prior) / (freedom + 2 * half), np.minimum(freedom + 2 * half, freedom.sum())
+
+
+def _inverse_trigamma(value: float) -> float:
+    """By Newton's method on the reciprocal, which is nearly a straight line (Smyth 2004, appendix)."""
+    x = 0.5 + 1 / value
+    for _ in range(50):
+        trigamma = special.polygamma(1, x)
+        step = trigamma * (1 - trigamma / value) / special.polygamma(2, x)
+        x += step
+        if abs(step) < 1e-10 * x:
+            break
+    return float(x)

@@ -17,7 +17,9 @@ _MOST_RETREATS = 20
 _FLAT = 1e-3
 
 
-def minimise(loss: Callable[[Floats], tuple[float, Floats]], start: Floats, most_steps: int, tolerance: float) -> Floats:
+def minimise(
+    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, most_steps: int, tolerance: float
+) -> Floats:
     """Find the minimum of a convex function whose variables are scaled so that its curvature is about one.
 
     Parameters

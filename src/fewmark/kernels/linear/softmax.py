@@ -13,7 +13,8 @@ _MOST_AXES = 2000  # finding more costs more than the iterations that they save
 def softmax(scores: Floats) -> Floats:
     """Along the last axis."""
     odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    odds /= odds.sum(axis=-1, keepdims=True)
+    return odds
 
 
 def balanced_weights(y: Indices) -> Floats:
@@ -39,7 +40,9 @@ def principal_axes(X: Floats) -> tuple[Floats, Floats]:
 
 def _row_mixtures(X: Floats) -> tuple[Floats, Floats]:
     """For a wide X: the eigenvalues of XᵀX that are not zero, and its eigenvectors as mixtures of the rows."""
-    values, vectors = np.linalg.eigh((X @ X.T).astype(np.float64))
+    from scipy.linalg import eigh  # unlike NumPy's it stays in float32, but a prediction should not import it
+
+    values, vectors = eigh(X @ X.T, overwrite_a=True, check_finite=False, driver="evd")
     kept = values > 1e-6 * values[-1]
     return values[kept], (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
 

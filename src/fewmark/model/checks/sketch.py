@@ -318,8 +318,10 @@ def _axes(ranks: Floats) -> Floats:
     rest = ranks - np.outer(ranks @ mean, mean)
     # With an axis for every few samples, the axes would give the samples themselves away.
     n_further = min(MOST_AXES - 1, len(ranks) // 4)
-    weights = np.linalg.eigh(rest @ rest.T)[1][:, ::-1][:, :n_further]
-    further = weights.T @ rest
+    # Many classes bring more samples than there are features, and the smaller product gives the same axes.
+    is_wide = len(rest) <= rest.shape[1]
+    leading = np.linalg.eigh(rest @ rest.T if is_wide else rest.T @ rest)[1][:, ::-1][:, :n_further].T
+    further = leading @ rest if is_wide else leading
     return np.vstack([mean, further / np.maximum(np.linalg.norm(further, axis=1, keepdims=True), 1e-12)])
 
 

@@ -74,13 +74,18 @@ def _free_places(names: list[str], centres: np.ndarray, points: np.ndarray, corn
     for name, centre in zip(names, centres, strict=True):
         half, options = np.array([width_of(name, SMALL) / 2 + 0.02, 0.065]), centre + offsets
         near = points[(np.abs(points - centre) < offsets.max(axis=0) + half).all(axis=1)]
-        covered = (np.abs(options[:, None] - near) < half + 0.02).all(axis=2).sum(axis=1)
-        clashes = (np.abs(options[:, None] - places) < half + halves).all(axis=2).sum(axis=1)
+        covered, clashes = _count_within(options, near, half + 0.02), _count_within(options, places, half + halves)
         outside = ((options < half + GAP) | (options > corner - half - GAP)).any(axis=1)
         distance = np.linalg.norm(np.maximum(np.abs(offsets) - half, 0), axis=1) + 0.1 * np.abs(offsets).sum(axis=1)
         best = options[(distance + 0.25 * covered + 100 * clashes + 1000 * outside).argmin()]
         places, halves = np.vstack([places, best]), np.vstack([halves, half])
     return list(places)
+
+
+def _count_within(options: np.ndarray, points: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """For each option, how many of the points are within their `reach` of it, both across and up."""
+    across, up = (np.abs(options[:, axis, None] - points[:, axis]) < reach[..., axis] for axis in (0, 1))
+    return np.count_nonzero(across & up, axis=1)
 
 
 @drawing

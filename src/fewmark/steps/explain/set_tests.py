@@ -7,9 +7,9 @@ from itertools import chain, pairwise
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.stats import false_discovery_control
 
 from fewmark.arrays import Array, Floats, Indices
+from fewmark.kernels.arithmetic import false_discovery_rates
 from fewmark.steps.explain.tails import hypergeometric_tail, wallenius_tail
 
 FDR = 0.05
@@ -121,7 +121,7 @@ class Background:
         names, words = self.set_names[order], self.genes[chosen][found.indices].tolist()
         columns = {"overlap": overlap, "set_size": self.set_sizes, "expected": expected, "p": p}
         table = pd.DataFrame({"set": names} | {name: values[order] for name, values in columns.items()})
-        table["fdr"] = false_discovery_control(p[order])
+        table["fdr"] = false_discovery_rates(p[order])
         leaders = group_leaders(found[: min(_MOST_GROUPED, np.count_nonzero(p < 1))])
         table["group"] = np.r_[names[leaders], np.full(len(names) - len(leaders), "", object)]
         table["genes"] = [";".join(words[start:stop]) for start, stop in pairwise(found.indptr.tolist())]
