@@ -91,12 +91,14 @@ def test_a_left_out_study_shapes_nothing(recipe):
 
 def test_class_shares_that_follow_the_study_earn_nothing():
     matrix, sheet = three_studies(effect=0.0)
-    scores = [
-        fewmark.discover(matrix, sheet, "label", panel_size=10, jobs=1, **options).summary["held_out"]
-        for options in ({}, {"study": "study"})
-    ]
-    pooled_score, by_study = (score["balanced_accuracy"]["value"] for score in scores)
-    assert by_study < 0.58 < pooled_score
+    mixed, by_study = (
+        fewmark.discover(matrix, sheet, "label", panel_size=10, jobs=1, study=study).summary
+        for study in (None, "study")
+    )
+    within = by_study["studies"]["mean_balanced_accuracy"]
+    assert within < 0.58 < mixed["held_out"]["balanced_accuracy"]["value"]
+    is_flattering = by_study["held_out"]["balanced_accuracy"]["value"] > within + 0.05
+    assert any("expect the lower figure" in warning for warning in by_study["warnings"]) == is_flattering
 
 
 def test_a_class_of_one_study_is_named():

@@ -17,6 +17,7 @@ from fewmark.study.design.design import Design
 from fewmark.study.search.held_out import HeldOut
 from fewmark.study.search.result import StudyResult
 
+_NOTABLE_GAP = 0.05
 _MOST_SHARPENING = 10.0
 _REVERSED = -2.0  # standard errors
 
@@ -81,6 +82,7 @@ def study_findings(result: StudyResult) -> Findings:
     if result.is_cross_validated:
         scores = scores_by_cohort(result.headline, result.headline.table["fold"].to_numpy(str), design.classes)
         found.tables["studies"] = scores.rename(columns={"cohort": "study"})
+        found.add(_within_against_pooled(result, scores, found.facts["studies"]))
     if result.final.model.panel:
         effects = found.tables["study_effects"] = _marker_effects(design, result.final.model.panel, studies)
         reversals = effects[effects["effect"] < _REVERSED * effects["standard_error"]]
@@ -90,6 +92,22 @@ def study_findings(result: StudyResult) -> Findings:
                 f"{counted(reversals['feature'].nunique(), 'marker')} clearly ran the other way in a study: {named}."
             )
     return found
+
+
+def _within_against_pooled(result: StudyResult, scores: pd.DataFrame, facts: dict[str, Any]) -> Findings:
+    """A model that gives each whole study one class can score well when pooled, if that is the study's commonest."""
+    complete = scores[scores["classes"] == len(result.design.classes)]
+    if complete.empty:
+        return Findings()
+    within = float(complete["balanced_accuracy"].mean())
+    table = result.headline.table[result.headline.table["fold"].isin(complete["cohort"])]
+    pooled = (table["predicted"] == table["label"]).groupby(table["label"]).mean().mean()
+    warning = (
+        f"Within a study, balanced accuracy is {within:.2f} on average, against {pooled:.2f} for the same samples "
+        "pooled. The pooled score gains from the studies' different mixes of classes, so expect the lower figure."
+    )
+    warnings = [warning] if pooled > within + _NOTABLE_GAP else []
+    return Findings({"studies": facts | {"mean_balanced_accuracy": within}}, warnings=warnings)
 
 
 def _training_studies(design: Design) -> Array:
