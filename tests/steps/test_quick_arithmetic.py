@@ -1,4 +1,4 @@
-"""The routines that stand in for slower ones of SciPy give its answers."""
+"""The routines that stand in for slower ones give the same answers."""
 
 import numpy as np
 import pytest
@@ -10,6 +10,7 @@ from fewmark.analysis.markers.moderated import _inverse_trigamma
 from fewmark.kernels.arithmetic import false_discovery_rates
 from fewmark.kernels.linear.lbfgs import minimise
 from fewmark.model.checks.sketch import _axes
+from fewmark.steps.classifiers.discriminant import DiscriminantClassifier
 
 
 @given(st.lists(st.floats(0, 1) | st.just(0.05), max_size=30))
@@ -39,3 +40,13 @@ def test_the_sketch_has_the_principal_axes_whichever_side_is_longer(n_samples):
     mean, *further = _axes(ranks)
     expected = np.linalg.svd(ranks - np.outer(ranks @ mean, mean))[2][: len(further)]
     np.testing.assert_allclose(np.abs(further @ expected.T), np.eye(len(further)), atol=1e-8)
+
+
+@pytest.mark.parametrize(("shift", "n_mislabelled"), [(3, 0), (6, 0), (6, 1), (6, 60), (30, 0), (30, 60)])
+def test_leaving_out_settled_rows_changes_no_probability(shift, n_mislabelled, monkeypatch):
+    y = np.arange(900) % 3
+    X = np.random.default_rng(0).normal(size=(900, 18)) + shift * (np.arange(18) % 3 == y[:, None])
+    y[:n_mislabelled] = (y[:n_mislabelled] + 1) % 3
+    quick = DiscriminantClassifier().fit(X, y).predict_proba(X)
+    monkeypatch.setattr("fewmark.kernels.linear.softmax._SETTLED_LEAD", np.inf)
+    np.testing.assert_allclose(quick, DiscriminantClassifier().fit(X, y).predict_proba(X), atol=1e-3)

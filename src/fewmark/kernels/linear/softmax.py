@@ -4,10 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from fewmark.arrays import Floats, Indices
+from fewmark.arrays import Array, Floats, Indices
 from fewmark.kernels.linear.lbfgs import minimise
 
 _MOST_AXES = 2000  # finding more costs more than the iterations that they save
+#: A row whose own class is this far ahead of every other has a loss of about 1e-7; at half of it, about 3e-4.
+_SETTLED_LEAD = 16
 
 
 def softmax(scores: Floats) -> Floats:
@@ -53,12 +55,35 @@ def fit_softmax(
     """Classes × features weights and intercepts that minimise class-balanced log loss + penalty · ‖weights‖² / 2.
 
     `offset` is added to the scores, and then the intercepts are penalised too. L-BFGS works on the principal
-    axes of X, each scaled by its expected curvature, which takes a fraction of the iterations.
+    axes of X, each scaled by its expected curvature, which takes a fraction of the iterations. Rows that the offset
+    already classifies beyond doubt pull on no weight, and are left out of the iterations.
     """
+    if offset is not None and not (in_doubt := _is_in_doubt(offset, y, _SETTLED_LEAD)).all():
+        if not in_doubt.any():
+            return np.zeros((n_classes, X.shape[1])), np.zeros(n_classes)
+        weights, intercepts = _fit_rows(X, y, np.flatnonzero(in_doubt), n_classes, penalty, offset, most_steps)
+        # A few mislabelled rows can pull the fit over the settled ones, which must then have their say.
+        scores = offset + X @ weights.T.astype(np.float32) + intercepts.astype(np.float32)
+        if not _is_in_doubt(scores, y, _SETTLED_LEAD / 2)[~in_doubt].any():
+            return weights, intercepts
+    return _fit_rows(X, y, np.arange(len(y)), n_classes, penalty, offset, most_steps)
+
+
+def _is_in_doubt(scores: Floats, y: Indices, lead: float) -> Array:
+    own = scores[np.arange(len(y)), y]
+    return np.count_nonzero(scores > own[:, None] - lead, axis=1) > 1
+
+
+def _fit_rows(
+    X: Floats, y: Indices, rows: Indices, n_classes: int, penalty: float, offset: Floats | None, most_steps: int
+) -> tuple[Floats, Floats]:
+    """The fit to the loss of some `rows`. The centre, the axes and the classes' weights come from all of them."""
     weights = balanced_weights(y).astype(np.float32)
     centre, roots = weights @ X / len(X), np.sqrt(weights)[:, None]
     weighted = np.asarray(X - centre, np.float32)
-    solve = partial(_fit_on_axes, y=y, n_classes=n_classes, penalty=penalty, offset=offset, most_steps=most_steps)
+    solve = partial(
+        _fit_on_axes, y=y, rows=rows, n_classes=n_classes, penalty=penalty, offset=offset, most_steps=most_steps
+    )
     if min(X.shape) > _MOST_AXES:
         solution = solve(weighted, np.einsum("i,ij,ij->j", weights, weighted, weighted))
         return solution[:, :-1], solution[:, -1] - solution[:, :-1] @ centre
@@ -75,18 +100,25 @@ def fit_softmax(
 
 
 def _fit_on_axes(
-    X: Floats, values: Floats, y: Indices, n_classes: int, penalty: float, offset: Floats | None, most_steps: int
+    X: Floats,
+    values: Floats,
+    y: Indices,
+    rows: Indices,
+    n_classes: int,
+    penalty: float,
+    offset: Floats | None,
+    most_steps: int,
 ) -> Floats:
     """Classes × (weights, intercept) for columns, best uncorrelated, whose weighted sums of squares are `values`."""
-    weights = balanced_weights(y).astype(np.float32)
+    weights = balanced_weights(y)[rows].astype(np.float32)
     penalties = np.r_[np.full(len(values), penalty), 0 if offset is None else penalty]
     scales = (penalties + 0.1 / n_classes * np.r_[values, len(X)]) ** -0.5
-    design = np.ones((X.shape[1] + 1, len(X)), np.float32)
-    design[:-1] = X.T
+    design = np.ones((X.shape[1] + 1, len(rows)), np.float32)
+    design[:-1] = X.T if len(rows) == len(X) else X[rows].T  # a wide X is not copied twice
     design *= scales[:, None].astype(np.float32)
     penalties = (penalties * scales**2).astype(np.float32)
-    offset = None if offset is None else np.ascontiguousarray(offset.T, np.float32)
-    own_class = y, np.arange(len(y))
+    offset = None if offset is None else np.ascontiguousarray(offset[rows].T, np.float32)
+    own_class = y[rows], np.arange(len(rows))
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
         scores = coefficients @ design
