@@ -151,7 +151,12 @@ def test_an_index_is_scored_on_the_same_complete_samples(positive):
 
 @pytest.mark.parametrize(
     "text",
-    ["a\t1.5\nb\t-2\nintercept\t3\n", "miRNA;Weight\na;1,5\nb;−2\n\n(Intercept);3\n", "a  1.5\nb  -2\nConstant 3\n"],
+    [
+        "a\t1.5\nb\t-2\nintercept\t3\n",
+        "coef,note,gene\n1.5,x,a\n-2,y,b\n3,z,intercept\n",
+        "miRNA;Weight\na;1,5\nb;−2\n\n(Intercept);3\n",
+        "a  1.5\nb  -2\nConstant 3\n",
+    ],
 )
 def test_an_index_is_read_as_users_save_it(text, tmp_path):
     (tmp_path / "index.txt").write_text(text, encoding="utf-8")

@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from fewmark.data.io.text.cells import is_number, plain
 from fewmark.data.io.text.files import File, PathLike
 from fewmark.data.io.text.locating import find_table
-from fewmark.errors import FewmarkError
+from fewmark.errors import FewmarkError, some
 
 INTERCEPT = "intercept"
+_FEATURE_NAMES = ("feature", "marker", "mirna", "probe", "gene")
+_WEIGHT_NAMES = ("weight", "coefficient", "coef", "estimate")
 _LAYOUT = "Give two columns, the feature and its weight, and perhaps a row called 'intercept'."
 
 
@@ -19,7 +21,7 @@ def read_weights(source: PathLike | Mapping[str, float]) -> dict[str, float]:
     Parameters
     ----------
     source : path or mapping
-        A table of two columns, with or without a header, or the weights themselves.
+        A table with the columns `feature` and `weight`, or of just two columns; or the weights themselves.
 
     Returns
     -------
@@ -29,20 +31,23 @@ def read_weights(source: PathLike | Mapping[str, float]) -> dict[str, float]:
     if isinstance(source, str | os.PathLike):
         file = File.at(source)
         name, table = file.name, find_table(file)
-        if len(table.header) != 2:
-            raise FewmarkError(f"{name} has {len(table.header)} columns, so it is not an index. {_LAYOUT}")
-        body = table.without_header() if is_number(table.header[1]) else table
-        rows = list(body.frame({"feature": 0, "weight": 1}, pad=True).itertuples(index=False))
+        feature, weight = table.column(*_FEATURE_NAMES), table.column(*_WEIGHT_NAMES)
+        if feature is None or weight is None:
+            if len(table.header) != 2:
+                raise FewmarkError(f"{name} has the columns {some(table.header)}, so it is not an index. {_LAYOUT}")
+            feature, weight = 0, 1
+            table = table.without_header() if is_number(table.header[1]) else table
+        rows = list(table.frame({"feature": feature, "weight": weight}, pad=True).itertuples(index=False))
     else:
         name, rows = "The index", list(source.items())
     weights: dict[str, float] = {}
-    for feature, weight in rows:
-        key = INTERCEPT if plain(str(feature)) in (INTERCEPT, "constant") else str(feature)
+    for item, cell in rows:
+        key = INTERCEPT if plain(str(item)) in (INTERCEPT, "constant") else str(item)
         if key in weights:
-            raise FewmarkError(f"{name} lists '{feature}' twice. Give each feature one weight.")
-        weights[key] = _number(weight)
+            raise FewmarkError(f"{name} lists '{item}' twice. Give each feature one weight.")
+        weights[key] = _number(cell)
         if not math.isfinite(weights[key]):
-            raise FewmarkError(f"{name} gives '{feature}' the weight '{weight}', which is not a number. {_LAYOUT}")
+            raise FewmarkError(f"{name} gives '{item}' the weight '{cell}', which is not a number. {_LAYOUT}")
     if not weights.keys() - {INTERCEPT}:
         raise FewmarkError(f"{name} names no feature. {_LAYOUT}")
     return weights
