@@ -263,7 +263,7 @@ def test_every_step_has_its_words_and_shows_each_changed_setting(name):
 RECIPES = {
     "default": ["forward selection of markers", "a linear discriminant", "from 1 to all that the ranking had"],
     "portable": ["against up to 200 reference features", "noise = 0.5", "a variance of 1.5"],
-    "shallow": ["a single read (keeping at most 10,000", "Every feature that a ranker kept was used."],
+    "shallow": ["a single read (keeping at most 2,000)", "Every feature that a ranker kept was used."],
     "boruta-ifs": ["Boruta with 20 trees", "LASSO", "LightGBM", "Monte Carlo",
                    "after SMOTE", "0.02 of the best inner weighted F1"],
     "mcfs-ifs": ["one class against one", "each class against the rest", "max_features = weka", "RIPPER", "inner MCC"],
