@@ -21,6 +21,18 @@ class BlendClassifier(LogisticClassifier):
     discriminant whitens the 256 leading features by their pooled, shrunk covariance and models each class there as
     a Student distribution with 10 degrees of freedom. A class has its own variance in each feature and along up to
     eight principal axes, all shrunk toward the pooled ones, so a tiny class falls back on linear discriminant analysis.
+
+    Parameters
+    ----------
+    C : float, default 0.2
+        The inverse of the logistic regression's L2 penalty.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_classes, n_features)
+        The weights of the logistic regression.
+    classes_ : ndarray of shape (n_classes,)
+        The classes seen in training, sorted.
     """
 
     method = (

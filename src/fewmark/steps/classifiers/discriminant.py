@@ -74,7 +74,7 @@ class DiscriminantClassifier(Classifier):
 
     Parameters
     ----------
-    penalty : float
+    penalty : float, default 30.0
         How strongly the weights are held to the discriminant's.
 
     Attributes

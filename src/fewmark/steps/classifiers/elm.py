@@ -32,9 +32,21 @@ class ELMClassifier(Classifier):
 
     Parameters
     ----------
-    n_hidden : the number of hidden units.
-    alpha : the ridge penalty.
-    standardize : whether to scale each feature to mean 0 and variance 1 on the training rows.
+    n_hidden : int, default 500
+        The number of hidden units.
+    alpha : float, default 1.0
+        The ridge penalty.
+    standardize : bool, default True
+        Whether to scale each feature to mean 0 and variance 1 on the training samples.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
+
+    Attributes
+    ----------
+    weights_, biases_ : ndarray
+        The hidden layer's random weights and biases.
+    coef_, intercept_ : ndarray
+        The fitted output layer.
     """
 
     method = "an extreme learning machine of {n_hidden} sigmoid units (ridge penalty {alpha})"

@@ -13,6 +13,23 @@ class LogisticClassifier(Classifier):
     """Class-balanced multinomial logistic regression on standardised features, with an L2 penalty of 1 / C.
 
     `coef_` (classes × features) and `intercept_` are in the input's own units.
+
+    Parameters
+    ----------
+    C : float, default 1.0
+        The inverse of the penalty. A smaller value shrinks the weights more.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_classes, n_features)
+        The weights, in the input's own units.
+    intercept_ : ndarray of shape (n_classes,)
+        The intercepts.
+
+    Examples
+    --------
+    >>> LogisticClassifier().fit([[0], [1], [5], [6]], ["a", "a", "b", "b"]).predict([[2], [4]]).tolist()
+    ['a', 'b']
     """
 
     method = "class-balanced multinomial logistic regression with an L2 penalty (C = {C})"

@@ -29,9 +29,19 @@ class RipperClassifier(Classifier):
 
     Parameters
     ----------
-    n_folds : one in this many rows is kept for pruning.
-    min_support : the fewest growing rows of its class that a condition may keep. A smaller class gets no rule.
-    n_optimisations : passes in which each rule may be revised, replaced or deleted.
+    n_folds : int, default 3
+        One in this many rows is kept for pruning.
+    min_support : int, default 2
+        The fewest growing rows of its class that a condition may keep. A smaller class gets no rule.
+    n_optimisations : int, default 2
+        The number of passes in which each rule may be revised, replaced or deleted.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes seen in training, sorted.
     """
 
     method = "RIPPER rules ({n_optimisations} optimisation passes)"

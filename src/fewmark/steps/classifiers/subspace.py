@@ -34,20 +34,36 @@ class RandomSubspaceClassifier(Classifier):
 
     Parameters
     ----------
-    member : "elm" (an extreme learning machine), "svm" (an RBF support vector machine) or "ann" (a neural
-        network with one hidden layer). A saved ensemble of "svm" holds training samples' values.
-    max_features : features for each member; "sqrt" or a number.
-    max_samples : a member's samples of each class, as a share of the mean class size.
-    n_hidden : hidden units of "elm" and "ann".
-    alpha : the L2 penalty; 1 / C for "svm".
-    max_iter : L-BFGS steps of "ann".
-    standardize : whether to scale each feature to mean 0 and variance 1 on the training rows.
+    member : {"elm", "svm", "ann"}, default "elm"
+        The kind of member: an extreme learning machine, an RBF support vector machine, or a neural network with one
+        hidden layer. A saved ensemble of "svm" holds training samples' values.
+    n_estimators : int, default 100
+        The number of members.
+    max_features : int or "sqrt", default "sqrt"
+        The features for each member.
+    max_samples : float, default 0.1
+        A member's samples of each class, as a share of the mean class size.
+    n_hidden : int, default 50
+        The hidden units of "elm" and "ann".
+    alpha : float, default 1.0
+        The L2 penalty, which is 1 / C for "svm".
+    max_iter : int, default 30
+        The most L-BFGS steps of "ann".
+    standardize : bool, default True
+        Whether to scale each feature to mean 0 and variance 1 on the training samples.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
 
     Attributes
     ----------
-    members_ : each member's `columns` and fitted arrays.
-    weights_ : each member's weight.
-    n_iter_ : the most L-BFGS steps that a member took; 1 for the other kinds.
+    members_ : list
+        Each member's `columns` and fitted arrays.
+    weights_ : ndarray of shape (n_estimators,)
+        Each member's weight.
+    n_iter_ : int
+        The most L-BFGS steps that a member took; 1 for the other kinds.
     """
 
     method = "a random-subspace ensemble of {n_estimators} {member} models, weighted by out-of-bag AUC"

@@ -35,12 +35,20 @@ class LinearSVMClassifier(Classifier):
 
     Parameters
     ----------
-    C : the cost of a margin violation.
-    tol : the tolerance of the optimality conditions.
+    C : float, default 1.0
+        The cost of a margin violation.
+    tol : float, default 0.001
+        The tolerance of the optimality conditions.
 
     Attributes
     ----------
-    coef_, intercept_ : in the data's units, for the pairs (0, 1), (0, 2), …, positive for the later class.
+    coef_, intercept_ : ndarray
+        The machines in the data's units, for the pairs (0, 1), (0, 2) and so on. They are positive for the later class.
+
+    Examples
+    --------
+    >>> LinearSVMClassifier().fit([[0], [1], [5], [6]], ["a", "a", "b", "b"]).predict([[2], [4]]).tolist()
+    ['a', 'b']
     """
 
     method = "a linear support vector machine (C = {C}, features scaled to 0–1, one class against one)"
@@ -104,7 +112,7 @@ class OneAgainstRestSVM(LinearSVMClassifier):
     ----------
     C : float, default 1.0
         The cost of a margin violation.
-    tol : float, default 1e-3
+    tol : float, default 0.001
         The tolerance of the optimality conditions.
 
     Attributes

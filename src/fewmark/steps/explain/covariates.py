@@ -28,11 +28,17 @@ class Covariates(Explainer):
     independent. Left out are columns that hold one value, that look like ids, or that have more than
     `max_levels` categories.
 
-    Tables
-    ------
-    covariates : `covariate`, `level`, `class`, `n`, and its `share` of the class; `median`, `min`, `max`, `mean` and
-        `sd` for numbers, whose `level` is empty; and the covariate's `test` and `p`.
-        Gaps have the level `(missing)`.
+    Parameters
+    ----------
+    max_levels : int, default 30
+        A column with more categories than this is left out.
+
+    Notes
+    -----
+    It adds these tables to the results.
+
+    - `covariates`: `covariate`, `level`, `class`, `n`, and its `share` of the class; `median`, `min`, `max`, `mean` and
+      `sd` for numbers, whose `level` is empty; and the covariate's `test` and `p`. Gaps have the level `(missing)`.
     """
 
     method = "a table of the sample sheet's covariates by class"

@@ -11,11 +11,12 @@ class Enrichment(Explainer):
     """Tests the user's gene sets against the features that could have been chosen: `enrichment` and `unmapped`.
 
     A small panel has little power, so a wider list is tested too: the features that Boruta confirmed, or
-    else the panel with its substitutes. `Background.test` has the statistics.
+    else the panel with its substitutes.
 
     Parameters
     ----------
-    correct : allow for genes with many probes, which a list of probes reaches more often by chance.
+    correct : bool, default True
+        Whether to allow for genes with many probes, which a list of probes reaches more often by chance.
     """
 
     method = (

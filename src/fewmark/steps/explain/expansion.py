@@ -29,13 +29,24 @@ class Expansion(Explainer):
     The paper names no metric. We centre each gene and use Cluster 3.0's default, the uncentred correlation;
     `metric="pearson"` centres each sample too.
 
-    Tables
-    ------
-    frequent_genes : `feature`, and `models`, the number that use it.
-    partners : `seed`, `rank`, `feature`, `r`.
-    cluster_counts : `gene_set`, `cluster`, `class`, `n`.
-    cluster_merges : `gene_set`, `left`, `right`, `height`, `size`, numbered as in SciPy's linkage.
-    cluster_members : `gene_set`, `sample`, `label`, `cluster`, in the order in which the merges number the samples.
+    Parameters
+    ----------
+    min_models : int, default 2
+        The number of models that must use a gene for it to be frequent.
+    n_partners : int, default 10
+        The partners that each frequent gene brings.
+    metric : {"uncentred", "pearson"}, default "uncentred"
+        The correlation by which samples are clustered.
+
+    Notes
+    -----
+    It adds these tables to the results.
+
+    - `frequent_genes`: `feature`, and `models`, the number that use it.
+    - `partners`: `seed`, `rank`, `feature`, `r`.
+    - `cluster_counts`: `gene_set`, `cluster`, `class`, `n`.
+    - `cluster_merges`: `gene_set`, `left`, `right`, `height`, `size`, numbered as in SciPy's linkage.
+    - `cluster_members`: `gene_set`, `sample`, `label`, `cluster`, in the order in which the merges number the samples.
     """
 
     method = (

@@ -25,8 +25,10 @@ class Markers(Explainer):
 
     Parameters
     ----------
-    n_pairs : at most this many often-confused pairs of classes are explained.
-    n_markers : the markers listed for each pair.
+    n_pairs : int, default 20
+        At most this many often-confused pairs of classes are explained.
+    n_markers : int, default 5
+        The number of markers listed for each pair.
     """
 
     method = "each marker's standardised mean difference and its best correlated substitutes"

@@ -17,15 +17,17 @@ _BAND_EDGES = np.linspace(0, 1, 6).round(1)
 class Rules(Explainer):
     """Gathers the tables of every model that can describe itself, those of the chosen candidate first.
 
-    Tables
-    ------
-    rules : each model's rules in its own `order`. `support` and `precision` come from the training samples.
-        No rule has a held-out figure of its own, because the models fitted inside the folds have other rules.
-    rule_counts : rules by candidate and class. `held_out_precision` is the share that is right among the
-        `held_out_n` predictions of that class by the models fitted inside the folds.
-    shared_conditions : features that several rule sets bound from the same side. The best and the compact
-        model of a ranker × classifier count as one set.
-    reliability_bands : held-out accuracy by the margin of the vote, for models that have a reliability index.
+    Notes
+    -----
+    It adds these tables to the results.
+
+    - `rules`: each model's rules in its own `order`. `support` and `precision` come from the training samples. No rule
+      has a held-out figure of its own, because the models fitted inside the folds have other rules.
+    - `rule_counts`: rules by candidate and class. `held_out_precision` is the share that is right among the
+      `held_out_n` predictions of that class by the models fitted inside the folds.
+    - `shared_conditions`: features that several rule sets bound from the same side. The best and the compact model of a
+      ranker × classifier count as one set.
+    - `reliability_bands`: held-out accuracy by the margin of the vote, for models that have a reliability index.
     """
 
     method = "rules read from the fitted models"

@@ -24,8 +24,12 @@ class Targets(Explainer):
 
     Parameters
     ----------
-    correct : compare with random panels (see `against_random_panels`); if false, use the plain hypergeometric test.
-    n_permutations : the number of random panels.
+    correct : bool, default True
+        Whether to compare with random panels. If false, the plain hypergeometric test is used.
+    n_permutations : int, default 1000
+        The number of random panels.
+    random_state : int or None, default 0
+        The seed. The same seed gives the same result.
     """
 
     method = "the panel's known miRNA targets, compared with those of all measured miRNAs"

@@ -25,10 +25,20 @@ class AbundanceFilter(Selector):
 
     Parameters
     ----------
-    share : of the features to keep. The default is about what Takahashi et al. (2006) kept.
-    min_features : the share never cuts below this, since a short list of assays was chosen to be measurable.
-    threshold : instead of a share, keep features strictly above this in at least `min_samples` of the samples.
-        It is in the units that this step sees: log2 after the step `log`. The serum miRNA-pair study used 8.
+    share : float, default 0.55
+        The share of the features to keep. The default is about what Takahashi et al. (2006) kept.
+    min_features : int, default 250
+        The share never cuts below this, since a short list of assays was chosen to be measurable.
+    threshold : float or None, default None
+        Instead of a share, keep the features that are strictly above this in at least `min_samples` of the samples. It
+        is in the units that this step sees: log2 after the step `log`. The serum miRNA-pair study used 8.
+    min_samples : float, default 0.5
+        The share of the samples that must be above `threshold`.
+
+    Attributes
+    ----------
+    order_ : ndarray of int
+        The features kept, best first.
     """
 
     method = "removal of features of low abundance"

@@ -37,6 +37,18 @@ class CentroidFilter(Filter):
 
     That is the largest |d| over classes, where d = (class mean − overall mean) / (√(1/n_c − 1/n) · (s + s₀)),
     s is the pooled standard deviation within classes, and s₀ is its median over features.
+
+    Parameters
+    ----------
+    n_features_to_select : int or None, default 1000
+        The most features to keep. None keeps them all, in order.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        Each feature's score. Higher is better.
+    order_ : ndarray of int
+        The features kept, best first.
     """
 
     method = "nearest shrunken centroids"
@@ -93,13 +105,19 @@ class ShrunkenCentroidsClassifier(StagedClassifier):
 
     Parameters
     ----------
-    threshold : the shrinkage when used alone, and the least that a study tries.
-    priors : "empirical" for the classes' shares of the training samples, or "equal".
+    threshold : float, default 0.0
+        The shrinkage when the classifier is used alone, and the least that a study tries.
+    priors : {"empirical", "equal"}, default "empirical"
+        Whether the priors are the classes' shares of the training samples, or all the same.
 
     Attributes
     ----------
-    differences_ : classes × features, d before shrinkage.
-    scores_, order_ : each feature's largest |d|, and the features by falling score.
+    differences_ : ndarray of shape (n_classes, n_features)
+        d before shrinkage.
+    scores_ : ndarray of shape (n_features,)
+        Each feature's largest absolute d.
+    order_ : ndarray of int
+        The features by falling score.
     """
 
     method = "nearest shrunken centroids"

@@ -11,7 +11,20 @@ from fewmark.steps.filters.contrasts import Filter
 
 
 class RandomFilter(Filter):
-    """Keeps features drawn at random, whatever their values."""
+    """Keeps features drawn at random, whatever their values.
+
+    Parameters
+    ----------
+    n_features_to_select : int or None, default 1000
+        The most features to keep. None keeps them all, in order.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
+
+    Attributes
+    ----------
+    order_ : ndarray of int
+        The features kept, best first.
+    """
 
     method = "a random draw of features"
 
@@ -25,7 +38,13 @@ class RandomFilter(Filter):
 
 
 class NoFilter(Selector):
-    """Keeps every feature, in the matrix's order."""
+    """Keeps every feature, in the matrix's order.
+
+    Attributes
+    ----------
+    order_ : ndarray of int
+        The features kept, best first.
+    """
 
     method = "no filtering"
 

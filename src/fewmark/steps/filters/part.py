@@ -49,12 +49,19 @@ class PARTFilter(Filter):
 
     Parameters
     ----------
-    vigilance : "auto" shares half of the places evenly among the classes.
+    n_features_to_select : int or None, default 1000
+        The most features to keep. None keeps them all, in order.
+    vigilance : int or "auto", default "auto"
+        The features that each class keeps first. "auto" shares half of the places evenly among the classes.
 
     Attributes
     ----------
-    radius_, tightest_class_ : each feature's least radius, and the class that has it. `scores_` is 1/(1 + radius).
-    sigma_ : the σ reached.
+    radius_, tightest_class_ : ndarray of shape (n_features,)
+        Each feature's least radius, and the class that has it. `scores_` is 1 / (1 + radius).
+    sigma_ : float
+        The σ that was reached.
+    order_ : ndarray of int
+        The features kept, best first.
     """
 
     method = "a reconstruction of the PART filter, which keeps features with little spread in some class"

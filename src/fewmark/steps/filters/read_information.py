@@ -28,8 +28,15 @@ class ReadInformationFilter(Filter):
 
     Parameters
     ----------
-    n_features_to_select : int or None, default=1000
+    n_features_to_select : int or None, default 1000
         How many probes to keep; None keeps all.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        Each feature's score. Higher is better.
+    order_ : ndarray of int
+        The features kept, best first.
 
     Examples
     --------

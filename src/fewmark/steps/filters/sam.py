@@ -104,13 +104,29 @@ class SAMFilter(Filter):
 
     Parameters
     ----------
-    n_permutations : of the labels, for the false discovery rate. The ranking needs none; samr uses 100.
+    n_features_to_select : int or None, default 1000
+        The most features to keep. None keeps them all, in order.
+    n_permutations : int, default 0
+        The number of shuffles of the labels, for the false discovery rate. The ranking needs none; samr uses 100.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
 
     Attributes
     ----------
-    statistic_, s0_ : d and s₀.
-    pi0_, qvalues_, deltas_ : with permutations, the share of unchanged features, the lowest FDR at which each
-        feature is called, and the columns of the table `sam_fdr`.
+    statistic_ : ndarray of shape (n_features,)
+        Each feature's d.
+    s0_ : float
+        The constant s₀.
+    pi0_ : float
+        With permutations, the share of unchanged features.
+    qvalues_ : ndarray of shape (n_features,)
+        With permutations, the lowest false discovery rate at which each feature is called.
+    deltas_ : dict
+        With permutations, the columns of the table `sam_fdr`.
+    order_ : ndarray of int
+        The features kept, best first.
     """
 
     method = "significance analysis of microarrays (SAM)"

@@ -22,9 +22,17 @@ class SignalToNoiseFilter(Filter):
     With more than two classes a feature belongs to the class that it best tells from the rest, and the classes
     take turns in the ranking.
 
+    Parameters
+    ----------
+    n_features_to_select : int or None, default 1000
+        The most features to keep. None keeps them all, in order.
+
     Attributes
     ----------
-    statistic_ : the signed ratio; of two classes, the first less the second.
+    statistic_ : ndarray of shape (n_features,)
+        The signed ratio. Of two classes, it is the first less the second.
+    order_ : ndarray of int
+        The features kept, best first.
     """
 
     method = "the signal-to-noise ratio"

@@ -36,14 +36,24 @@ class StudentFilter(_TestFilter):
 
     Parameters
     ----------
-    rank_by : "p", or "difference" for the size of the difference of means, with ties broken by p. With more
-        than two classes that is the largest difference of a class from the rest, and the classes take turns.
-    alpha : keep only features whose p is below this. "auto" is 0.05 when ranking by difference, else no limit.
+    n_features_to_select : int or None, default 1000
+        The most features to keep. None keeps them all, in order.
+    rank_by : {"p", "difference"}, default "p"
+        Whether to rank by p, or by the size of the difference of means with ties broken by p. With more than two
+        classes that is the largest difference of a class from the rest, and the classes take turns.
+    alpha : float, "auto" or None, default "auto"
+        Keep only the features whose p is below this. "auto" is 0.05 when ranking by difference, and otherwise no limit.
 
     Attributes
     ----------
-    statistic_, pvalues_ : t or F, and its two-sided p.
-    difference_ : of two classes, the first mean less the second.
+    statistic_ : ndarray of shape (n_features,)
+        t, or F for more than two classes.
+    pvalues_ : ndarray of shape (n_features,)
+        Each feature's two-sided p-value.
+    difference_ : ndarray of shape (n_features,)
+        Of two classes, the first mean less the second.
+    order_ : ndarray of int
+        The features kept, best first.
     """
 
     method = "Student's t-test (one-way ANOVA for more than two classes), ranking by {rank_by}"
@@ -101,9 +111,25 @@ class WelchFilter(_TestFilter):
     Neither assumes equal variances. A class of one borrows the pooled variance, and a constant class gets a
     vanishing one. `scores_` is −log₁₀ p.
 
+    Parameters
+    ----------
+    n_features_to_select : int or None, default 1000
+        The most features to keep. None keeps them all, in order.
+
     Attributes
     ----------
-    statistic_, pvalues_ : t (the first class less the second) or F, and its two-sided p.
+    statistic_ : ndarray of shape (n_features,)
+        t (the first class less the second), or F for more than two classes.
+    pvalues_ : ndarray of shape (n_features,)
+        Each feature's two-sided p-value.
+    order_ : ndarray of int
+        The features kept, best first.
+
+    Examples
+    --------
+    >>> X = [[0.1, 0.5], [0.2, 0.1], [0.8, 0.4], [0.9, 0.3]]
+    >>> WelchFilter(1).fit(X, ["a", "a", "b", "b"]).get_support().tolist()
+    [True, False]
     """
 
     method = "Welch's t-test (Welch's ANOVA for more than two classes)"
@@ -136,9 +162,19 @@ class MannWhitneyFilter(_TestFilter):
     p comes from the normal or χ² approximation, corrected for ties and not for continuity. Features with equal
     statistics, which are common in small cohorts, are ordered by their signal-to-noise ratio.
 
+    Parameters
+    ----------
+    n_features_to_select : int or None, default 1000
+        The most features to keep. None keeps them all, in order.
+
     Attributes
     ----------
-    statistic_, pvalues_ : z (positive where the first class is higher) or H, and its two-sided p.
+    statistic_ : ndarray of shape (n_features,)
+        z (positive where the first class is higher), or H for more than two classes.
+    pvalues_ : ndarray of shape (n_features,)
+        Each feature's two-sided p-value.
+    order_ : ndarray of int
+        The features kept, best first.
     """
 
     method = "the Mann-Whitney test (the Kruskal-Wallis test for more than two classes)"

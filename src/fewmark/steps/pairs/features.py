@@ -25,7 +25,13 @@ class PairFeatures(Transform):
 
     Attributes
     ----------
-    pairs_ : None for all pairs, in the order (0, 1), (0, 2), ..., (1, 2), ..., or those that a subclass chose.
+    pairs_ : ndarray of shape (n_pairs, 2) or None
+        The pairs that a subclass chose. None stands for all pairs, in the order (0, 1), (0, 2), ..., (1, 2), ...
+
+    Examples
+    --------
+    >>> PairFeatures().fit_transform([[1.0, 3.0, 2.0]]).tolist()
+    [[1.0, 1.0, 0.0]]
     """
 
     method = "comparison of every pair of features within each sample"

@@ -85,15 +85,22 @@ class KTSPClassifier(StagedClassifier):
 
     Parameters
     ----------
-    n_pairs : for each class when used alone. "auto" takes the number from 2 to `max_pairs` that maximises
-        |difference of mean votes| / √(sum of their variances) on the training samples.
-    max_pairs : for each class, at the last stage.
+    n_pairs : int or "auto", default "auto"
+        The pairs for each class when the classifier is used alone. "auto" takes the number from 2 to `max_pairs` that
+        maximises |difference of mean votes| / √(sum of their variances) on the training samples.
+    max_pairs : int, default 10
+        The pairs for each class at the last stage.
+    n_candidates : int, default 100
+        The number of features among which pairs are formed.
 
     Attributes
     ----------
-    pairs_ : the input columns of each chosen comparison (two, or one if it was given ready-made), best first.
-    model_, place_, gaps_ : for each, the modelled class, its place in that class's list, and its signed score.
-    n_pairs_ : the number in use when alone.
+    pairs_ : ndarray of int
+        The input columns of each chosen comparison (two, or one if it was given ready-made), best first.
+    model_, place_, gaps_ : ndarray
+        For each comparison, the modelled class, its place in that class's list, and its signed score.
+    n_pairs_ : int
+        The number of pairs in use when the classifier is used alone.
     """
 
     method = "a vote of the top-scoring disjoint pairs (k-TSP)"

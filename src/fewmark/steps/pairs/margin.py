@@ -25,8 +25,15 @@ class MarginPairs(PairFeatures):
 
     Parameters
     ----------
-    n_pairs : for each class; two classes share theirs.
-    margin : in units of the median standard deviation within classes, so that it suits any scale.
+    n_pairs : int, default 25
+        The number of pairs for each class. Two classes share theirs.
+    margin : float, default 2.0
+        The size of the shift, in units of the median standard deviation within classes, so that it suits any scale.
+
+    Attributes
+    ----------
+    pairs_ : ndarray of shape (n_pairs, 2)
+        The input columns of each chosen pair.
     """
 
     method = "the within-sample comparisons of two features that best withstand a shift of either"

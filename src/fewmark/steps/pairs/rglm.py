@@ -96,17 +96,35 @@ class RGLMClassifier(StagedClassifier):
 
     Parameters
     ----------
-    n_estimators : bags for each class.
-    max_features : features drawn for a bag. "auto" is all of ten, 65 of 80, and a fifth of 300 or more.
-    thinning : the threshold when used alone, or "oob" for the highest that costs at most 0.01 in out-of-bag accuracy.
-    vote : predict by the share of bags that vote for a class, as the serum study words it, and not as randomGLM does.
+    n_estimators : int, default 100
+        The number of bags for each class.
+    max_features : int or "auto", default "auto"
+        The features drawn for a bag. "auto" is all of ten, 65 of 80, and a fifth of 300 or more.
+    n_candidates : int, default 50
+        How many of a bag's features enter the forward selection.
+    thinning : int or "oob", default 0
+        The threshold when the classifier is used alone. "oob" is the highest that costs at most 0.01 in out-of-bag
+        accuracy.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
+    vote : bool, default False
+        Whether to predict by the share of bags that vote for a class, as the serum study words it, and not as randomGLM
+        does.
 
     Attributes
     ----------
-    times_selected_ : modelled classes × features, the bags that hold a feature.
-    feature_importances_ : those counts summed over classes, as shares.
-    thinning_ : by stage, `threshold`, `n_features`, `oob_accuracy` and `oob_balanced_accuracy`.
-    oob_decision_function_, oob_score_ : probabilities (NaN for a sample that no bag left out) and accuracy.
+    times_selected_ : ndarray of shape (n_modelled_classes, n_features)
+        The number of bags that hold each feature.
+    feature_importances_ : ndarray of shape (n_features,)
+        Those counts summed over classes, as shares.
+    thinning_ : dict
+        For each stage, `threshold`, `n_features`, `oob_accuracy` and `oob_balanced_accuracy`.
+    oob_decision_function_ : ndarray of shape (n_samples, n_classes)
+        The out-of-bag probabilities; NaN for a sample that no bag left out.
+    oob_score_ : float
+        The out-of-bag accuracy.
     """
 
     method = "a random generalised linear model (RGLM) of {n_estimators} bags, thinned to its most selected features"

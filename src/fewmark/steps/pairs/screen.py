@@ -16,9 +16,22 @@ class PairScreen(StudentFilter):
 
     Parameters
     ----------
-    max_constant : drop a pair that has one value in more than this share of the samples. The perfect marker of a
-        small class is nearly constant too, so a pair stays if its rarer value is as frequent as half the
-        smallest class. That departs from the published rule only where a class has under a fifth of the samples.
+    n_features_to_select : int or None, default 80
+        The most features to keep. None keeps them all, in order.
+    rank_by : {"p", "difference"}, default "difference"
+        Whether to rank by p, or by the size of the difference of means with ties broken by p. With more than two
+        classes that is the largest difference of a class from the rest, and the classes take turns.
+    alpha : float, "auto" or None, default 0.05
+        Keep only the pairs whose p is below this. None sets no limit.
+    max_constant : float, default 0.9
+        Drop a pair that has one value in more than this share of the samples. The perfect marker of a small class is
+        nearly constant too, so a pair stays if its rarer value is as frequent as half the smallest class. That departs
+        from the published rule only where a class has under a fifth of the samples.
+
+    Attributes
+    ----------
+    order_ : ndarray of int
+        The features kept, best first.
     """
 
     method = "a t-test of the pairs that are not nearly constant, ranking by {rank_by}"

@@ -26,8 +26,13 @@ class AddCovariates(Transform):
 
     Parameters
     ----------
-    columns : sequence of str
+    columns : sequence of str, default ()
         The columns' names.
+
+    Attributes
+    ----------
+    covariates_ : list
+        How each column is turned into features.
     """
 
     method = "addition of covariates from the sample sheet"

@@ -26,6 +26,18 @@ class KNNImputer(MeanImputer):
 
     Constant features are dropped, and so is one missing in more than `max_missing` of the training samples:
     filled from its few donors, it would mirror the samples' clusters and pass for a marker.
+
+    Parameters
+    ----------
+    n_neighbors : int, default 10
+        The number of training samples from which a gap is filled.
+    max_missing : float, default 0.5
+        A feature that is missing in a larger share of the training samples is dropped.
+
+    Attributes
+    ----------
+    kept_ : ndarray of int
+        The features that are kept.
     """
 
     method = "imputation of missing values from the {n_neighbors} nearest training samples"

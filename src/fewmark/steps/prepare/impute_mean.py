@@ -16,6 +16,23 @@ class MeanImputer(Transform):
     """Fills missing values with the feature's training mean, and drops features that carry nothing.
 
     Dropped are the features that are constant in training, or missing in more than `max_missing` of it.
+
+    Parameters
+    ----------
+    max_missing : float, default 0.5
+        A feature that is missing in a larger share of the training samples is dropped.
+
+    Attributes
+    ----------
+    kept_ : ndarray of int
+        The features that are kept.
+    means_ : ndarray
+        The training means, which fill the gaps.
+
+    Examples
+    --------
+    >>> MeanImputer().fit_transform([[1.0, 5.0], [float("nan"), 5.0], [3.0, 5.0]]).tolist()
+    [[1.0], [2.0], [3.0]]
     """
 
     method = "removal of constant and mostly missing features, with mean imputation of other missing values"

@@ -18,6 +18,13 @@ class LibrarySize(Transform):
     worth several reads. Otherwise the leap from no read to one read would show each sample's depth in every feature.
 
     A sample's total is over all its features, so a model that holds this step needs whole profiles.
+
+    Attributes
+    ----------
+    active_ : bool
+        Whether the training values were on a scale that this step changes.
+    total_ : float
+        The total to which each sample is scaled.
     """
 
     method = "scaling of each sample's counts to a common total"
@@ -49,6 +56,11 @@ class LogScale(Transform):
     """log2(x + 1) of intensities and counts; leaves beta and log values alone.
 
     Negative intensities are mirrored, -log2(1 - x), which keeps the values' order.
+
+    Attributes
+    ----------
+    active_ : bool
+        Whether the training values were on a scale that this step changes.
     """
 
     method = "a log2(x + 1) transform"

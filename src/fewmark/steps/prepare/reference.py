@@ -27,11 +27,18 @@ class ReferenceMarkers(Transform):
 
     Parameters
     ----------
-    markers : "auto" or sequence of str
-        The reference markers' ids. "auto" takes, of the abundant features that are measured in every training
-        sample, those that vary least about the sample's level over all such features.
+    markers : "auto" or sequence of str, default "auto"
+        The reference markers' ids. "auto" takes, of the abundant features that are measured in every training sample,
+        those that vary least about the sample's level over all such features.
     n_markers : int, default 10
         How many "auto" takes.
+
+    Attributes
+    ----------
+    references_ : ndarray of int
+        The reference markers' columns.
+    levels_ : ndarray
+        Their usual levels in training, on a log scale.
     """
 
     method = "normalisation to the median log ratio of reference markers"

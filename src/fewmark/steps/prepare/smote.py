@@ -16,6 +16,18 @@ class SMOTE(Sampler):
     that class (Euclidean, unscaled), and one u from 0 to 1 for all features. The original rows come first.
 
     A class too small for `k_neighbors` uses all its other members, and a class of one is repeated.
+
+    Parameters
+    ----------
+    k_neighbors : int, default 5
+        The number of nearest neighbours from which z is drawn.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
+
+    Examples
+    --------
+    >>> SMOTE(random_state=0).fit_resample([[0], [1], [2], [8], [9]], ["a", "a", "a", "b", "b"])[1].tolist()
+    ['a', 'a', 'a', 'b', 'b', 'b']
     """
 
     method = "SMOTE of the training rows ({k_neighbors} neighbours)"

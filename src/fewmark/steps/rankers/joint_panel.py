@@ -22,11 +22,11 @@ class JointPanel(Selector):
 
     Parameters
     ----------
-    n_features_to_select : int or "auto"
+    n_features_to_select : int or "auto", default "auto"
         "auto" grows max(50, 3 × classes) markers, or in a study as many as the largest size asks for.
-    n_candidates : int
+    n_candidates : int, default 4000
         About how many features compete.
-    noise : float
+    noise : float, default 0.0
         A variance that is added to every feature's own, such as that of another platform. With it, markers are chosen
         for large differences rather than for small spreads.
 
@@ -36,6 +36,12 @@ class JointPanel(Selector):
         The order of choice. Any prefix of it is a panel.
     scores_ : ndarray of shape (n_features,)
         Each feature's largest standardised difference between two classes.
+
+    Examples
+    --------
+    >>> X = [[0.1, 0.5], [0.2, 0.1], [0.1, 0.9], [0.8, 0.4], [0.9, 0.8], [0.8, 0.2]]
+    >>> JointPanel(1).fit(X, ["a", "a", "a", "b", "b", "b"]).order_.tolist()
+    [0]
     """
 
     method = "forward selection of markers that jointly lower the pairwise Gaussian error between classes"

@@ -27,13 +27,31 @@ class LassoRanker(ShortlistRanker):
 
     Parameters
     ----------
-    n_features_to_select : how many features to keep; None ranks them all.
-    combine : how the classes' entry penalties make one score. "sum" favours a feature that serves several
-        classes, which a small panel for many classes needs; "max" takes the first entry into any model.
-    n_alphas, eps : the number of penalties, and the last as a share of the first.
-    tol : a fit ends when a sweep moves no weight by this share of the penalty.
-    literal : rank by the absolute weights of that literal reading instead.
-    max_candidates : the length of the shortlist for wider input; None for no limit.
+    n_features_to_select : int or None, default None
+        The most features to keep. None keeps them all, in order.
+    combine : {"sum", "max"}, default "sum"
+        How the classes' entry penalties make one score. "sum" favours a feature that serves several classes, which a
+        small panel for many classes needs. "max" takes the first entry into any model.
+    n_alphas : int, default 100
+        The number of penalties.
+    eps : float, default 0.01
+        The last penalty as a share of the first.
+    tol : float, default 0.001
+        A fit ends when a sweep moves no weight by this share of the penalty.
+    literal : bool, default False
+        Whether to rank by the absolute weights of that literal reading instead.
+    max_candidates : int or None, default 25000
+        Of more features than this, the model sees only a shortlist of this length, and the others score zero. None sets
+        no limit.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        Each feature's score. Higher is better.
+    order_ : ndarray of int
+        The features kept, best first.
     """
 
     method = "LASSO ranking"

@@ -20,15 +20,38 @@ class LightGBMRanker(ShortlistRanker):
 
     Parameters
     ----------
-    n_features_to_select : how many features to keep; None ranks them all.
-    n_estimators, learning_rate, num_leaves : as in LightGBM. A round has a tree for each class.
-    min_child_samples : the smallest leaf (20). "auto" is half the median class size, from 1 to 20; with 20,
-        fewer than 40 samples give no split at all.
-    min_split_gain : (0) ends the growth of a class's trees once it is fitted. Later splits would cost most of
-        the time, and fall largely on noise.
-    max_bin : bins for each feature (255).
-    colsample_bytree : the share of the features that a tree sees (1). "auto" is a fifth, but at least 1,000.
-    max_candidates : the length of the shortlist for wider input; None for no limit.
+    n_features_to_select : int or None, default None
+        The most features to keep. None keeps them all, in order.
+    n_estimators : int, default 100
+        The number of rounds. A round has a tree for each class.
+    learning_rate : float, default 0.1
+        How much each tree is shrunk.
+    num_leaves : int, default 31
+        The most leaves in a tree.
+    min_child_samples : int or "auto", default "auto"
+        The smallest leaf (20). "auto" is half the median class size, from 1 to 20. With 20, fewer than 40 samples give
+        no split at all.
+    min_split_gain : float, default 0.1
+        The least gain of a split (0). It ends the growth of a class's trees once the class is fitted. Later splits
+        would cost most of the time, and fall largely on noise.
+    max_bin : int, default 63
+        The bins for each feature (255).
+    colsample_bytree : float or "auto", default "auto"
+        The share of the features that a tree sees (1). "auto" is a fifth, but at least 1,000.
+    max_candidates : int or None, default 25000
+        Of more features than this, the model sees only a shortlist of this length, and the others score zero. None sets
+        no limit.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        Each feature's score. Higher is better.
+    order_ : ndarray of int
+        The features kept, best first.
     """
 
     method = "LightGBM ranking by split count ({n_estimators} rounds)"

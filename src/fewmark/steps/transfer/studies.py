@@ -52,9 +52,9 @@ class WithinStudies(Transform):
 
     Parameters
     ----------
-    column : str, optional
+    column : str or None, default None
         The sample sheet's column that names each sample's study. Without one, the step does nothing.
-    random_state : int, optional
+    random_state : int or None, default None
         The seed for dealing out the offsets.
     """
 

@@ -60,22 +60,56 @@ class Boruta(Selector):
 
     Parameters
     ----------
-    n_features_to_select : at most this many are kept; None keeps every confirmed feature, which may be none.
-    n_estimators : trees a round, or "auto" for 100·√(2·features) / depth, taking an unlimited depth as 10.
-        boruta_py's default, and so that of Ren 2022, is 1000.
-    perc, alpha : the shadows' percentile, and the level of the tests.
-    two_step : True asks for Benjamini-Hochberg at `alpha` and p <= alpha / t; False for p <= alpha / features.
-    max_iter : one more than the most rounds, as in boruta_py.
-    early_stopping, n_iter_no_change : whether to stop after that many rounds without a new decision.
-    keep_tentative : whether tentative features are kept, after the confirmed ones.
-    criterion, max_depth, min_samples_leaf, max_features, class_weight, max_bins : as for `ForestClassifier`.
+    n_features_to_select : int or None, default None
+        The most features to keep. None keeps every confirmed feature, which may be none.
+    n_estimators : int or "auto", default 500
+        The trees in a round. "auto" is 100·√(2·features) / depth, taking an unlimited depth as 10. The default of
+        boruta_py, and so that of Ren 2022, is 1000.
+    perc : float, default 100
+        The percentile of the shadows' importances that a feature must beat.
+    alpha : float, default 0.05
+        The level of the tests.
+    two_step : bool, default True
+        True asks for Benjamini-Hochberg at `alpha` and p <= alpha / t. False asks for p <= alpha / features.
+    max_iter : int, default 100
+        One more than the most rounds, as in boruta_py.
+    early_stopping : bool, default False
+        Whether to stop after `n_iter_no_change` rounds without a new decision.
+    n_iter_no_change : int, default 20
+        The number of rounds that early stopping waits.
+    keep_tentative : bool, default False
+        Whether tentative features are kept, after the confirmed ones.
+    criterion : {"gini", "gain_ratio"}, default "gini"
+        How a split is scored: by Gini impurity, or by C4.5's gain ratio.
+    max_depth : int or None, default None
+        The deepest that a tree may grow. None grows it until its leaves are pure.
+    min_samples_leaf : int, default 1
+        The least weight of a leaf. A bootstrap draw weighs 1, as does a row of the lightest class without a bootstrap.
+    max_features : {"sqrt", "log2", "weka"}, int, float or None, default "sqrt"
+        The features tried at a split: a rule ("weka" is floor(log2 p) + 1), a count, a share, or None for all. More are
+        tried if none of them can split the node.
+    class_weight : "balanced", dict or None, default None
+        A weight for each class. It sets a row's chance in a bootstrap, as in scikit-learn 1.9. Without a bootstrap it
+        weighs the row in the impurity.
+    max_bins : {32, 64, 128, 256}, default 32
+        The number of levels to which each feature is rounded. The time taken is in proportion.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
 
     Attributes
     ----------
-    support_, support_weak_ : masks of the confirmed and of the tentative features.
-    ranking_ : 1 if confirmed, 2 if tentative, then the rest by their median rank in a round.
-    scores_ : the median importance over the rounds that a feature took part in.
-    n_iter_ : the rounds run.
+    support_, support_weak_ : ndarray of bool
+        Masks of the confirmed and of the tentative features.
+    ranking_ : ndarray of int
+        1 if confirmed, 2 if tentative, and then the rest by their median rank in a round.
+    scores_ : ndarray of shape (n_features,)
+        The median importance over the rounds that a feature took part in.
+    order_ : ndarray of int
+        The features kept, best first.
+    n_iter_ : int
+        The number of rounds that were run.
     """
 
     method = "Boruta with {n_estimators} trees a round"

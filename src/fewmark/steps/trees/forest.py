@@ -17,20 +17,41 @@ class ForestClassifier(TreeModel):
 
     Parameters
     ----------
-    n_estimators : the number of trees.
-    criterion : "gini", or "gain_ratio" for C4.5's rule.
-    max_depth : None grows each tree until its leaves are pure.
-    min_samples_leaf : the least weight of a leaf. A draw weighs 1; without a bootstrap, a row of the lightest class.
-    max_features : the features tried at a split: "sqrt", "log2", "weka" (floor(log2 p) + 1), a count, a share,
-        or None for all. More are tried if none of them can split the node.
-    class_weight : None, "balanced", or a weight by class. As in scikit-learn 1.9, it sets the chance of a row
-        in the bootstrap; without one it weighs the row in the impurity.
-    bootstrap : whether each tree draws its rows with replacement.
-    max_bins : 32, 64, 128 or 256. Time is in proportion.
+    n_estimators : int, default 100
+        The number of trees.
+    criterion : {"gini", "gain_ratio"}, default "gini"
+        How a split is scored: by Gini impurity, or by C4.5's gain ratio.
+    max_depth : int or None, default None
+        The deepest that a tree may grow. None grows it until its leaves are pure.
+    min_samples_leaf : int, default 1
+        The least weight of a leaf. A bootstrap draw weighs 1, as does a row of the lightest class without a bootstrap.
+    max_features : {"sqrt", "log2", "weka"}, int, float or None, default "sqrt"
+        The features tried at a split: a rule ("weka" is floor(log2 p) + 1), a count, a share, or None for all. More are
+        tried if none of them can split the node.
+    class_weight : "balanced", dict or None, default None
+        A weight for each class. It sets a row's chance in a bootstrap, as in scikit-learn 1.9. Without a bootstrap it
+        weighs the row in the impurity.
+    bootstrap : bool, default True
+        Whether each tree draws its rows with replacement.
+    max_bins : {32, 64, 128, 256}, default 32
+        The number of levels to which each feature is rounded. The time taken is in proportion.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
 
     Attributes
     ----------
-    feature_importances_ : each feature's share of a tree's fall in impurity, averaged over the trees.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of a tree's fall in impurity, averaged over the trees.
+    classes_ : ndarray of shape (n_classes,)
+        The classes seen in training, sorted.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["a", "a", "a", "b", "b", "b"]
+    >>> ForestClassifier(random_state=0).fit(X, y).predict([[1], [8]]).tolist()
+    ['a', 'b']
     """
 
     method = "a random forest of {n_estimators} trees"

@@ -52,19 +52,44 @@ class MCFS(Selector):
 
     Parameters
     ----------
-    n_features_to_select : at most this many are kept.
-    n_projections : "auto" is as many as draw each feature `feature_frequency` times on average.
-    projection_size : "auto" is round(√features), up to 1,000.
-    train_size : the share of each class that trains a tree.
-    max_samples : a tree draws about this many rows at most, with large classes shrunk as in dmLab.
-    n_permutations : further whole runs on shuffled labels. Features are kept if they score above the upper 95%
+    n_features_to_select : int or None, default None
+        The most features to keep. None keeps all that pass the cut-off.
+    n_projections : int or "auto", default "auto"
+        The number of random subsets. "auto" is as many as draw each feature `feature_frequency` times on average.
+    projection_size : int or "auto", default "auto"
+        The features in a subset. "auto" is round(√features), up to 1,000.
+    feature_frequency : float, default 100
+        How often a feature is drawn on average, if `n_projections` is "auto".
+    n_splits : int, default 5
+        The trees that are grown on each subset.
+    train_size : float, default 0.66
+        The share of each class that trains a tree.
+    max_samples : int or None, default 500
+        A tree draws about this many rows at most, with large classes shrunk as in dmLab. None sets no limit.
+    u : float, default 1
+        The power of a tree's accuracy in the formula.
+    v : float, default 1
+        The power of a node's share of the rows in the formula.
+    n_permutations : int, default 20
+        The number of further whole runs on shuffled labels. Features are kept if they score above the upper 95%
         confidence limit of the mean of those runs' highest scores. 0 keeps every feature, in order.
-    max_bins : as for `ForestClassifier`.
+    max_bins : {32, 64, 128, 256}, default 64
+        The number of levels to which each feature is rounded. The time taken is in proportion.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+    random_state : int, RandomState or None, default None
+        The seed. The same seed gives the same result.
 
     Attributes
     ----------
-    cutoff_ : that limit, or None.
-    interdependencies_ : the strongest edges of the graph that `tables` describes.
+    scores_ : ndarray of shape (n_features,)
+        Each feature's score. Higher is better.
+    order_ : ndarray of int
+        The features kept, best first.
+    cutoff_ : float or None
+        That confidence limit, if there were permutations.
+    interdependencies_ : arrays
+        The strongest edges of the graph that `tables` describes.
     """
 
     method = "Monte Carlo feature selection with pruned C4.5 trees"

@@ -47,11 +47,32 @@ class TreeClassifier(TreeModel):
 
     Parameters
     ----------
-    criterion, max_depth, min_samples_leaf, max_features, class_weight, max_bins : as for `ForestClassifier`.
-    min_weight_fraction_leaf : the least share of all the weight in a leaf.
-    pruned : whether to prune by C4.5's error estimate, at confidence 0.25 and with subtree raising.
-    n_jobs : threads for quantising and predicting.
-    random_state : matters only if `max_features` leaves some features out.
+    criterion : {"gini", "gain_ratio"}, default "gini"
+        How a split is scored: by Gini impurity, or by C4.5's gain ratio.
+    max_depth : int or None, default None
+        The deepest that a tree may grow. None grows it until its leaves are pure.
+    min_samples_leaf : int, default 1
+        The least weight of a leaf. A row of the lightest class weighs 1.
+    min_weight_fraction_leaf : float, default 0.0
+        The least share of all the weight in a leaf.
+    max_features : {"sqrt", "log2", "weka"}, int, float or None, default None
+        The features tried at a split: a rule ("weka" is floor(log2 p) + 1), a count, a share, or None for all. More are
+        tried if none of them can split the node.
+    class_weight : "balanced", dict or None, default None
+        A weight for each class, by which its rows count in the impurity.
+    pruned : bool, default False
+        Whether to prune by C4.5's error estimate, at confidence 0.25 and with subtree raising.
+    max_bins : {32, 64, 128, 256}, default 256
+        The number of levels to which each feature is rounded. The time taken is in proportion.
+    n_jobs : int or None, default None
+        The number of threads for quantising and predicting; one by default.
+    random_state : int, RandomState or None, default None
+        The seed. It matters only if `max_features` leaves some features out.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes seen in training, sorted.
     """
 
     method = "a decision tree"

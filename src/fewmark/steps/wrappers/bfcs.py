@@ -109,10 +109,24 @@ class BFCSClassifier(Wrapper):
     No published formula was available. Each round fits f = wf_low·low + wf_high·high to every unused gene by weighted
     least squares, and takes the one whose vote h = sign(f) has the least weighted error ε, then the least squared
     error. Its weight is α = ½·ln((1 − ε)/ε), with ε at least 1/(20n), and the samples' weights are multiplied by
-    exp(−α·y·h). A model stops when no gene has ε under ½. The models start from different genes, as in `Wrapper`.
+    exp(−α·y·h). A model stops when no gene has ε under ½. The models start from different genes.
 
     A model's score is F = Σαh/Σα. The reliability index is |F|, of the models' mean score: a margin of votes,
     which is neither a probability nor the published index.
+
+    Parameters
+    ----------
+    n_models : int, default 10
+        The number of combination models. Each starts from another of the best single genes.
+    max_genes : int, default 10
+        The most rounds, and so the most genes, in one model.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes seen in training, sorted.
     """
 
     method = f"a reconstruction of the boosted fuzzy classifier BFCS {PIM}"

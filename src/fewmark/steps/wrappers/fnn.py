@@ -95,7 +95,7 @@ class FuzzyNetworks(CombinationModels):
 
 
 class FNNSweepWrapper(Wrapper):
-    """A reconstruction of FNN-SWEEP from the description in Takahashi 2006, with genes chosen as in `Wrapper`.
+    """A reconstruction of FNN-SWEEP from the description in Takahashi 2006, with genes added one at a time.
 
     A standardised gene is high to the degree 1/(1 + exp(−wg·(z − wc))), and low otherwise. k genes give 2**k rules,
     each activated by the product of its memberships, and the score is the sum of activations times the rules'
@@ -105,6 +105,24 @@ class FNNSweepWrapper(Wrapper):
 
     Our own choices: the starting weights and the ridge; at most log₂ n genes, and never more than six; and keeping
     the epoch with the least training error, which is the last unless the descent overshoots.
+
+    Parameters
+    ----------
+    n_models : int, default 10
+        The number of combination models. Each starts from another of the best single genes.
+    max_genes : int, default 10
+        The most genes in one model. Genes are added one at a time, by training accuracy.
+    n_epochs : int, default 5000
+        The number of passes of back-propagation.
+    learning_rate : float, default 0.1
+        The size of its steps.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes seen in training, sorted.
     """
 
     method = f"a reconstruction of the fuzzy neural network FNN-SWEEP {PIM}"

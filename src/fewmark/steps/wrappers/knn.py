@@ -66,11 +66,25 @@ class NeighbourModels(CombinationModels):
 
 
 class KNNWrapper(Wrapper):
-    """The majority of the three nearest neighbours by Euclidean distance, with genes chosen as in `Wrapper`.
+    """The majority of the three nearest neighbours by Euclidean distance, with genes added one at a time.
 
     In the search a sample is never its own neighbour, and ties in accuracy go to the gene with more correct votes.
     Equally distant samples count in input order. Under four training samples, the nearest alone decides.
     A saved model holds the training samples' values on its genes.
+
+    Parameters
+    ----------
+    n_models : int, default 10
+        The number of combination models. Each starts from another of the best single genes.
+    max_genes : int, default 10
+        The most genes in one model. Genes are added one at a time, by training accuracy.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes seen in training, sorted.
     """
 
     method = f"three nearest neighbours {PIM}"

@@ -48,10 +48,24 @@ class _Regression:
 
 
 class RegressionWrapper(Wrapper):
-    """Least squares on targets of ±1 with an intercept, the class by sign, and genes chosen as in `Wrapper`.
+    """Least squares on targets of ±1 with an intercept, the class by sign, and genes added one at a time.
 
     Ties in accuracy go to the lower squared error. A model has at most n − 2 genes, and never one that is a linear
     function of its others.
+
+    Parameters
+    ----------
+    n_models : int, default 10
+        The number of combination models. Each starts from another of the best single genes.
+    max_genes : int, default 10
+        The most genes in one model. Genes are added one at a time, by training accuracy.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes seen in training, sorted.
     """
 
     method = f"multiple regression {PIM}"

@@ -47,16 +47,28 @@ class _Machine:
 
 
 class SVMWrapper(Wrapper):
-    """A linear SVM with SVM-light's default cost, C = 1/(mean ‖x‖)², and genes chosen as in `Wrapper`.
+    """A linear SVM with SVM-light's default cost, C = 1/(mean ‖x‖)², and genes added one at a time.
 
     C is worked out anew for every set of genes. Ties in accuracy go to the lower hinge loss.
 
     Parameters
     ----------
-    shortlist : how many candidates get an SVM of their own at each step, or None for all, as in the paper. They are
-        the genes with the largest |Σ αᵢyᵢxᵢ|, which would lower the SVM's objective fastest; at the first step,
-        those whose class means differ most. "auto" is 1,000 for the paper's 26 samples, and falls with the square
-        of their number to no fewer than 50.
+    n_models : int, default 10
+        The number of combination models. Each starts from another of the best single genes.
+    max_genes : int, default 10
+        The most genes in one model. Genes are added one at a time, by training accuracy.
+    shortlist : int, "auto" or None, default "auto"
+        How many candidates get an SVM of their own at each step, or None for all, as in the paper. They are the genes
+        with the largest |Σ αᵢyᵢxᵢ|, which would lower the SVM's objective fastest; at the first step, those whose class
+        means differ most. "auto" is 1,000 for the paper's 26 samples, and falls with the square of their number to no
+        fewer than 50.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes seen in training, sorted.
     """
 
     method = f"a linear support vector machine {PIM}"

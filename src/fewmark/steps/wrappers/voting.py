@@ -46,11 +46,25 @@ class _Voting:
 
 
 class WeightedVotingWrapper(Wrapper):
-    """Weighted voting (Golub et al. 1999), with genes chosen as in `Wrapper`.
+    """Weighted voting (Golub et al. 1999), with genes added one at a time.
 
     A gene votes (m₁ − m₂)/(s₁ + s₂) · (x − (m₁ + m₂)/2), and the sign of the summed votes gives the class. The sum is
     multiplied by the positive factor that fits it best to targets of ±1. That changes no model's class, but lets
     models be averaged and classes compared; the squared error that remains breaks ties in accuracy.
+
+    Parameters
+    ----------
+    n_models : int, default 10
+        The number of combination models. Each starts from another of the best single genes.
+    max_genes : int, default 10
+        The most genes in one model. Genes are added one at a time, by training accuracy.
+    n_jobs : int or None, default None
+        The number of threads; one by default, and -1 for every core. It does not change the result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes seen in training, sorted.
     """
 
     method = f"weighted voting {PIM}"
