@@ -18,7 +18,7 @@ from fewmark.data.io.text.numbers import ValueReader
 from fewmark.data.storage import disk, writer
 from fewmark.data.storage.disk import DiskMatrix
 from fewmark.errors import FewmarkError
-from fewmark.runtime.memory import memory_limit, size_in_bytes
+from fewmark.runtime.memory import jobs_within_memory, memory_limit, size_in_bytes
 
 TIGHT = "1MB"
 PERCENT = pd.DataFrame(
@@ -142,6 +142,15 @@ def test_a_simulation_writes_the_same_files_from_disk(tmp_path):
     with memory_limit(TIGHT):
         assert isinstance(fewmark.simulate(30, 301, 3, tmp_path / "disk", format="parquet").matrix, DiskMatrix)
     assert (tmp_path / "held/matrix.parquet").read_bytes() == (tmp_path / "disk/matrix.parquet").read_bytes()
+
+
+def test_a_limit_lowers_the_number_of_threads_and_never_raises_it(caplog):
+    with memory_limit("1000GB"):
+        assert [jobs_within_memory(jobs, 100, 1000, 3) for jobs in (None, 1, 8)] == [None, 1, 8]
+    assert not caplog.text
+    with memory_limit(TIGHT):
+        assert jobs_within_memory(8, 100, 1000, 3) == 1
+    assert "Even on one thread this study needs" in caplog.text
 
 
 def test_sizes_are_read_as_people_write_them():

@@ -242,5 +242,5 @@ def _study(kind: str, recipes: list[Any], arguments: dict[str, Any]) -> Results:
     check_out(out)
     with memory_limit(arguments.pop("memory")):
         plan = make_plan(kind, matrix, samples, label, recipes, arguments)
-        jobs = jobs_within_memory(arguments["jobs"], *plan.design.cohort.shape)
+        jobs = jobs_within_memory(arguments["jobs"], *plan.design.cohort.shape, len(plan.design.classes))
         return run(plan.carry_out, plan.identity, out, jobs=jobs, scheduler=scheduler, progress=progress)

@@ -15,10 +15,10 @@ from fewmark.runtime.threads import thread_count
 log = logging.getLogger("fewmark")
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*([mgt])(i?)b?", re.IGNORECASE)
 _FEWEST_BYTES = 1e6  # a smaller number was surely meant as gigabytes
-#: What a study holds beside its matrix and its running tasks: libraries, fitted steps, scores and tables.
-_STUDY_BYTES = 500e6
-# The largest tasks hold a few copies of their samples' values on this many features.
-_TASK_COPIES, _TASK_FEATURES = 4, 10_000
+# Measured on the default recipe. A study holds fitted steps and tables for each feature, and held-out probabilities at
+# every size for each sample and class. Its largest tasks hold a few copies of their samples' values on some features.
+_STUDY_BYTES, _FEATURE_BYTES, _PROBABILITY_BYTES = 120e6, 400, 700
+_TASK_VALUE_BYTES, _TASK_FEATURES = 14, 10_000
 
 _stated_limit: ContextVar[float | None] = ContextVar("memory_limit", default=None)
 
@@ -61,17 +61,19 @@ def spare_bytes() -> float:
     return float(min(psutil.virtual_memory().available, limit - psutil.Process().memory_info().rss))
 
 
-def study_bytes(n_samples: int, n_features: int, n_tasks: int) -> float:
-    """Return roughly the memory that a study needs beside its matrix, with `n_tasks` running at once."""
-    return _STUDY_BYTES + n_tasks * _TASK_COPIES * 4.0 * n_samples * min(n_features, _TASK_FEATURES)
+def study_bytes(n_samples: int, n_features: int, n_classes: int, n_tasks: int) -> float:
+    """Return roughly the memory that a study of this size needs beside its matrix, with `n_tasks` running at once."""
+    held = _STUDY_BYTES + _FEATURE_BYTES * n_features + _PROBABILITY_BYTES * n_samples * n_classes
+    return held + n_tasks * _TASK_VALUE_BYTES * n_samples * min(n_features, _TASK_FEATURES)
 
 
-def jobs_within_memory(jobs: int | None, n_samples: int, n_features: int) -> int | None:
-    """Return `jobs`, or fewer where the spare memory does not hold that many tasks of a study of this shape."""
-    for_tasks, each = spare_bytes() - _STUDY_BYTES, study_bytes(n_samples, n_features, 1) - _STUDY_BYTES
+def jobs_within_memory(jobs: int | None, n_samples: int, n_features: int, n_classes: int) -> int | None:
+    """Return `jobs`, or fewer where the spare memory does not hold that many tasks of a study of this size."""
+    held, with_one = (study_bytes(n_samples, n_features, n_classes, n_tasks) for n_tasks in (0, 1))
+    for_tasks, each = spare_bytes() - held, with_one - held
     if for_tasks < each:
-        needed = psutil.Process().memory_info().rss + _STUDY_BYTES + each
-        log.warning(f"This study needs about {needed / 1e9:.1f} GB even on one thread, which is more than it has.")
+        needed = psutil.Process().memory_info().rss + with_one
+        log.warning(f"Even on one thread this study needs about {needed / 1e9:.1f} GB, more than is allowed or free.")
     n_tasks = max(1, int(for_tasks / each))
     if n_tasks >= (thread_count(-1) if jobs in (None, -1) else jobs or 0):
         return jobs

@@ -36,7 +36,8 @@ def interim(applies: bool = True) -> Iterator[None]:
 def fits_in_memory(shape: tuple[int, ...]) -> bool:
     """Return whether memory holds a matrix of samples × features, and a study of it on two threads."""
     n_bytes = VALUE_BYTES * shape[0] * shape[1]
-    return n_bytes <= SMALL_BYTES or n_bytes + study_bytes(shape[0], shape[1], 2) <= spare_bytes()
+    n_classes = min(shape[0] // 30, 200)  # they are not known yet, so as many as reference cohorts have
+    return n_bytes <= SMALL_BYTES or n_bytes + study_bytes(shape[0], shape[1], n_classes, 2) <= spare_bytes()
 
 
 def check_room(source: str, shape: tuple[int, ...]) -> None:
