@@ -1,6 +1,7 @@
 # The public names as a type checker sees them. `__init__.py` loads each one on first use.
 
 from fewmark.api.adapt import adapt as adapt
+from fewmark.api.convert import convert as convert
 from fewmark.api.demo import demo as demo
 from fewmark.api.discover import compare as compare
 from fewmark.api.discover import discover as discover

@@ -1,7 +1,7 @@
 """A model for another site."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from fewmark.analysis.external import class_codes
 from fewmark.api.predict import model_of
+from fewmark.api.reading import reading_options
 from fewmark.api.results import Results
 from fewmark.api.running.plan import cohort_of
 from fewmark.data.cohort import Cohort
@@ -41,7 +42,20 @@ def adapt(
     where: Conditions = None,
     group: str | None = None,
     scale: StatedScale | None = None,
-    **reading: Any,
+    features: str | Path | Iterable[str] | None = None,
+    annotation: Any = None,
+    manifest: str | Path | Sequence[str | Path] | None = None,
+    samples_in_rows: bool | None = None,
+    id_column: str | None = None,
+    keep_control_probes: bool = False,
+    keep_sex_probes: bool = False,
+    max_detection_p: float | None = None,
+    quantity: str | None = None,
+    layer: str | None = None,
+    feature_column: str | None = None,
+    keep_labels: str | Iterable[str] | None = None,
+    cache: bool = True,
+    memory: str | float | None = None,
 ) -> Signature:
     """Make a new frozen model for another site, platform or assay, from samples measured there.
 
@@ -70,8 +84,32 @@ def adapt(
         The column in which one patient's samples share a value, so that `validate` can leave out their others too.
     scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
         The values' scale, which need not be the training one. By default it is judged from them.
-    **reading
-        Further options of `read_cohort`.
+    features : path or iterable of str, optional
+        Read only these features.
+    annotation : path, optional
+        The probes' positions, which pileups of sequenced reads need.
+    manifest : path or list of paths, optional
+        The manifest that IDAT files need, unless the model was trained on that type of array from IDAT files.
+    samples_in_rows : bool, optional
+        Which way round the matrix lies. By default the format and the ids decide.
+    id_column : str, optional
+        The sheet's column of sample ids. By default it is the one that matches the matrix best.
+    keep_control_probes, keep_sex_probes : bool, default False
+        Keep the control and `rs` probes, or those on X and Y. A model's own probes are always kept.
+    max_detection_p : float, optional
+        Make a value missing where its detection p-value is larger than this.
+    quantity : str, optional
+        The quantity to use where a file has several for each sample, such as "TPM".
+    layer : str, optional
+        Of AnnData, the layer to use in place of `X`, or "raw".
+    feature_column : str, optional
+        The matrix's column of feature ids, where it has more than one.
+    keep_labels : str or iterable of str, optional
+        Labels that are classes as they are spelt, although they look like "NA" or like another class.
+    cache : bool, default True
+        Whether a large text file may be taken from, and kept in, the parse cache.
+    memory : str or number, optional
+        The most memory to use while reading, such as "8GB". A larger matrix is kept in a temporary file.
 
     Returns
     -------
@@ -94,6 +132,7 @@ def adapt(
     >>> local.validation["adaptation"]["shares_from"], local.panel == model.panel
     ('labels', True)
     """
+    reading = reading_options(locals())
     if out is not None and Path(out).exists():
         raise FewmarkError(f"{out} already exists. Give --out the name of a new file, such as site.fewmark.")
     signature = model_of(model)

@@ -59,8 +59,10 @@ def convert(
         A value with a larger detection p-value is made missing. For IDAT files it is 0.01, and 1 keeps every value.
     quantity : str, optional
         The quantity to use where a file has several.
-    layer, feature_column : str, optional
-        As in `read_cohort`.
+    layer : str, optional
+        Of AnnData, the layer to use in place of `X`, or "raw".
+    feature_column : str, optional
+        The matrix's column of feature ids, where it has more than one.
 
     Returns
     -------

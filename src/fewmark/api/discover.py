@@ -152,12 +152,28 @@ def discover(
         Gene sets to test the panel against.
     targets : path, optional
         A table of miRNAs and their targets.
-    scale, id_column, samples_in_rows, max_detection_p, quantity, keep_control_probes, keep_sex_probes, cache
-        How the files are read; see `read_cohort`.
+    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+        What the values are. By default this is judged from them.
+    samples_in_rows : bool, optional
+        Which way round the matrix lies. By default the format and the ids decide.
+    id_column : str, optional
+        The sheet's column of sample ids. By default it is the one that matches the matrix best.
+    keep_control_probes, keep_sex_probes : bool, default False
+        Keep the control and `rs` probes, or those on X and Y. By default they are dropped.
+    max_detection_p : float, optional
+        Make a value missing where its detection p-value is larger than this.
+    quantity : str, optional
+        The quantity to use where a file has several for each sample, such as "TPM".
+    layer : str, optional
+        Of AnnData, the layer to use in place of `X`, or "raw".
+    feature_column : str, optional
+        The matrix's column of feature ids, where it has more than one.
+    keep_labels : str or iterable of str, optional
+        Labels that are classes as they are spelt, although they look like "NA" or like another class.
+    cache : bool, default True
+        Whether a large text file may be taken from, and kept in, the parse cache.
     manifest : path or list of paths, optional
         The manifest that IDAT files need, or one for each type of array.
-    layer, feature_column, keep_labels
-        Which values, feature ids and labels are taken; see `read_cohort`.
     seed : int, default 0
         The same seed gives the same result at any number of workers.
     jobs : int, optional

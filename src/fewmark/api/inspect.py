@@ -54,8 +54,24 @@ def inspect(
         A sample sheet to join. With it, `path` is read as a matrix.
     label : str, optional
         The column whose classes are counted. By default it is the likeliest that `discover` would accept.
-    scale, samples_in_rows, id_column, quantity, layer, feature_column, keep_labels, manifest, annotation : optional
-        As in `read_cohort`.
+    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+        What the values are. By default this is judged from them.
+    samples_in_rows : bool, optional
+        Which way round the matrix lies. By default the format and the ids decide.
+    id_column : str, optional
+        The sheet's column of sample ids. By default it is the one that matches the matrix best.
+    quantity : str, optional
+        The quantity to use where a file has several for each sample, such as "TPM".
+    layer : str, optional
+        Of AnnData, the layer to use in place of `X`, or "raw".
+    feature_column : str, optional
+        The matrix's column of feature ids, where it has more than one.
+    keep_labels : str or iterable of str, optional
+        Labels that are classes as they are spelt, although they look like "NA" or like another class.
+    manifest : path or list of paths, optional
+        The manifest that IDAT files need, or one for each type of array.
+    annotation : path, optional
+        The probes' positions, which pileups of sequenced reads need.
     gene_column : str, optional
         An annotation's column of gene symbols. With it, `path` is read as an annotation.
 

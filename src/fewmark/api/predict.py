@@ -1,12 +1,13 @@
 """Using a saved model."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from fewmark.api.reading import reading_options
 from fewmark.api.results import Results
 from fewmark.data.results import MODEL, write_table
 from fewmark.data.scales import StatedScale
@@ -52,7 +53,22 @@ def predict(
     priors: Mapping[str, float] | str | None = None,
     min_confidence: float | None = None,
     scale: StatedScale | None = None,
-    **reading: Any,
+    label: str | None = None,
+    sheet_columns: Iterable[str] = (),
+    features: str | Path | Iterable[str] | None = None,
+    annotation: Any = None,
+    manifest: str | Path | Sequence[str | Path] | None = None,
+    samples_in_rows: bool | None = None,
+    id_column: str | None = None,
+    keep_control_probes: bool = False,
+    keep_sex_probes: bool = False,
+    max_detection_p: float | None = None,
+    quantity: str | None = None,
+    layer: str | None = None,
+    feature_column: str | None = None,
+    keep_labels: str | Iterable[str] | None = None,
+    cache: bool = True,
+    memory: str | float | None = None,
 ) -> pd.DataFrame:
     """Classify new samples with a saved model, or decline to.
 
@@ -76,8 +92,36 @@ def predict(
         The probability that a call needs. By default, the model's own.
     scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
         The values' scale, if it cannot be judged from them.
-    **reading
-        Further options of `read_cohort`.
+    label : str, optional
+        A column of classes, in the matrix or the sheet. Only the samples that have a class are then predicted.
+    sheet_columns : iterable of str, optional
+        Columns inside the matrix that describe samples although they hold numbers, such as a batch.
+    features : path or iterable of str, optional
+        Read only these features.
+    annotation : path, optional
+        The probes' positions, which pileups of sequenced reads need.
+    manifest : path or list of paths, optional
+        The manifest that IDAT files need, unless the model was trained on that type of array from IDAT files.
+    samples_in_rows : bool, optional
+        Which way round the matrix lies. By default the format and the ids decide.
+    id_column : str, optional
+        The sheet's column of sample ids. By default it is the one that matches the matrix best.
+    keep_control_probes, keep_sex_probes : bool, default False
+        Keep the control and `rs` probes, or those on X and Y. A model's own probes are always kept.
+    max_detection_p : float, optional
+        Make a value missing where its detection p-value is larger than this.
+    quantity : str, optional
+        The quantity to use where a file has several for each sample, such as "TPM".
+    layer : str, optional
+        Of AnnData, the layer to use in place of `X`, or "raw".
+    feature_column : str, optional
+        The matrix's column of feature ids, where it has more than one.
+    keep_labels : str or iterable of str, optional
+        Labels that are classes as they are spelt, although they look like "NA" or like another class.
+    cache : bool, default True
+        Whether a large text file may be taken from, and kept in, the parse cache.
+    memory : str or number, optional
+        The most memory to use while reading, such as "8GB". A larger matrix is kept in a temporary file.
 
     Returns
     -------
@@ -93,6 +137,7 @@ def predict(
     >>> len(calls), "confidence" in calls
     (2, True)
     """
+    reading = reading_options(locals())
     if out is not None and Path(out).exists():
         raise FewmarkError(f"{out} already exists. Give --out the name of a new file.")
     if out is not None and Path(out).suffix.lower() in (".gz", ".zip", ".xls", ".xlsx", ".parquet"):
@@ -105,7 +150,8 @@ def predict(
             raise FewmarkError(f"{out} cannot be both the table and a folder. Give --pages another name.")
     signature = model_of(model)
     weights = prior_weights(priors, signature.classes)
-    cohort = signature.read(matrix, samples, scale, reading)
+    columns = {"label": label, "sheet_columns": [*signature.model.sheet_columns, *sheet_columns]}
+    cohort = signature.read(matrix, samples, scale, reading | columns)
     scores = signature.scores_of(cohort, weights)
     table = signature.table(scores, cohort.samples.index, min_confidence)
     if note := threshold_note(signature, weights):

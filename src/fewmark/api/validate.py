@@ -1,7 +1,7 @@
 """A saved model on an independent cohort."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from fewmark.analysis.methods.validation import VALIDATION, External
 from fewmark.analysis.transfer.advice import Invocation
 from fewmark.api.out_folder import check_out
 from fewmark.api.predict import load
+from fewmark.api.reading import reading_options
 from fewmark.api.results import Results
 from fewmark.api.running.plan import cohort_of
 from fewmark.api.running.run import run
@@ -49,7 +50,20 @@ def validate(
     published_index: str | Path | Mapping[str, float] | None = None,
     survival: str | Sequence[str] | None = None,
     scale: StatedScale | None = None,
-    **reading: Any,
+    features: str | Path | Iterable[str] | None = None,
+    annotation: Any = None,
+    manifest: str | Path | Sequence[str | Path] | None = None,
+    samples_in_rows: bool | None = None,
+    id_column: str | None = None,
+    keep_control_probes: bool = False,
+    keep_sex_probes: bool = False,
+    max_detection_p: float | None = None,
+    quantity: str | None = None,
+    layer: str | None = None,
+    feature_column: str | None = None,
+    keep_labels: str | Iterable[str] | None = None,
+    cache: bool = True,
+    memory: str | float | None = None,
 ) -> Results:
     """Score a model on labelled samples, leaving out any that it was trained on, or adapted on with their labels.
 
@@ -86,8 +100,32 @@ def validate(
         The columns of the time and the event, such as ``"time,event"``, for outcome by predicted class.
     scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
         The values' scale, if it cannot be judged from them.
-    **reading
-        Further options of `read_cohort`.
+    features : path or iterable of str, optional
+        Read only these features.
+    annotation : path, optional
+        The probes' positions, which pileups of sequenced reads need.
+    manifest : path or list of paths, optional
+        The manifest that IDAT files need, unless the model was trained on that type of array from IDAT files.
+    samples_in_rows : bool, optional
+        Which way round the matrix lies. By default the format and the ids decide.
+    id_column : str, optional
+        The sheet's column of sample ids. By default it is the one that matches the matrix best.
+    keep_control_probes, keep_sex_probes : bool, default False
+        Keep the control and `rs` probes, or those on X and Y. A model's own probes are always kept.
+    max_detection_p : float, optional
+        Make a value missing where its detection p-value is larger than this.
+    quantity : str, optional
+        The quantity to use where a file has several for each sample, such as "TPM".
+    layer : str, optional
+        Of AnnData, the layer to use in place of `X`, or "raw".
+    feature_column : str, optional
+        The matrix's column of feature ids, where it has more than one.
+    keep_labels : str or iterable of str, optional
+        Labels that are classes as they are spelt, although they look like "NA" or like another class.
+    cache : bool, default True
+        Whether a large text file may be taken from, and kept in, the parse cache.
+    memory : str or number, optional
+        The most memory to use while reading, such as "8GB". A larger matrix is kept in a temporary file.
 
     Returns
     -------
@@ -104,6 +142,7 @@ def validate(
     >>> results.cohorts["cohort"].tolist()
     ['training (cross-validated)', 'batch3', 'batch4']
     """
+    reading = reading_options(locals())
     check_out(out)
     check_share("--prevalence", prevalence, "0.01")
     outcome = survival_columns(survival)
