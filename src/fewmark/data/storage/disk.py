@@ -13,7 +13,7 @@ from fewmark.data.storage.scratch import out_of_room, scratch_file
 VALUE_BYTES = 4
 _PIECE_VALUES = 1 << 21
 
-Positions = slice | int | Indices | list[int]
+Positions = slice | int | np.integer | Indices | list[int]
 
 
 class ValueFile:

@@ -82,7 +82,8 @@ def screen_pairs(X: View, y: Indices, count: int, noise: float) -> Screen:
 def _class_means(X: View, y: Indices) -> Iterator[_ClassMeans]:
     shares, freedom = np.bincount(y) / len(y), max(len(y) - y.max() - 1, 1)
     for span, summary in summaries(X, y):
-        yield _ClassMeans(span, *centred_means(summary.means, shares), summary.squares / freedom)
+        means, ranges = centred_means(summary.means, shares)
+        yield _ClassMeans(span, means, ranges, summary.squares / freedom)
 
 
 def _variance_floor(pieces: Iterable[_ClassMeans]) -> float:

@@ -65,7 +65,7 @@ class StudyData:
 
     def values(self, rows: Indices) -> View:
         """The values alone of some rows."""
-        return self.cohort.view(rows).with_summariser(self.sums and self.sums.summariser(self.cohort, rows))
+        return self.cohort.view(rows).with_summariser(self.sums.summariser(self.cohort, rows) if self.sums else None)
 
     def view(self, rows: Indices) -> View:
         """The values and the sheet of some rows."""
