@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 import pandas as pd
 
-from fewmark.exports.calculation.preparation import without_profile
+from fewmark.exports.calculation.preparation import covariates_of, without_profile
 from fewmark.exports.calculation.whole import RESULTS
 from fewmark.exports.workbook import HEADER_ROW
 
@@ -78,7 +78,10 @@ def to_type(model, matrix, sheet=None):
     typed = matrix.reindex(columns=without_profile(model.model).inputs)
     if model.model.needs_profile:
         typed["library size"] = matrix.reindex(columns=model.model.inputs).astype(float).sum(axis=1)
-    return typed if sheet is None else typed.join(sheet[model.model.sheet_columns])
+    for covariate in covariates_of(model.model).values():
+        cells = sheet[covariate.column]
+        typed[covariate.column] = cells if covariate.levels else pd.to_numeric(cells)
+    return typed
 
 
 def in_libreoffice(jobs, profile):
