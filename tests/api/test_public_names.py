@@ -13,6 +13,7 @@ import pytest
 from sklearn.linear_model import LogisticRegressionCV
 
 import fewmark
+from fewmark.api.reading import reading_options
 from fewmark.cli.commands import discover as command
 from tests.support import planted
 
@@ -20,13 +21,54 @@ PACKAGE = Path(fewmark.__file__).parent
 NAMES = [name for name in fewmark.__all__ if name != "__version__"]
 
 
-def test_a_type_checker_sees_every_name_of_the_manual_and_no_other():
+def test_a_type_checker_sees_every_public_name_and_no_other():
     typed = {}
     for line in ast.parse((PACKAGE / "__init__.pyi").read_text(encoding="utf-8")).body:
         typed |= {alias.asname: line.module for alias in line.names}
-    manual = (Path(__file__).parents[2] / "docs/api.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"`(\w+)[`(]", manual)) & set(NAMES) <= set(typed) <= set(fewmark.__all__)
+    assert set(typed) == set(fewmark.__all__)
     assert all(getattr(fewmark, name).__module__ == typed[name] for name in typed if name in NAMES)
+
+
+def documented_parameters(public):
+    """The names that have a line `name : type` under "Parameters", with a description indented below it."""
+    section = re.search(r"^Parameters\n-+\n(.*?)(?=^\w+\n-{3,}$|\Z)", inspect.getdoc(public) or "", re.M | re.S)
+    entries = re.findall(r"^(?:([\w, ]+) : .+|\*\*(\w+))\n {4}\S", section[1] if section else "", re.M)
+    return {name for names, keywords in entries for name in (names or keywords).split(", ")}
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("FewmarkError", "compare")])
+def test_every_parameter_is_documented_and_no_other(name):
+    public = getattr(fewmark, name)
+    assert public.__doc__
+    assert documented_parameters(public) == set(inspect.signature(public).parameters)
+
+
+def test_every_public_method_documents_its_parameters():
+    undocumented = set()
+    for owner in filter(inspect.isclass, (getattr(fewmark, name) for name in NAMES)):
+        for name, member in inspect.getmembers(owner):
+            function = inspect.unwrap(getattr(member, "fget", member))
+            is_ours = (getattr(function, "__module__", None) or "").startswith("fewmark")
+            if name.startswith("_") or not inspect.isroutine(function) or not is_ours:
+                continue
+            # An override may leave its description to the method of the base class.
+            versions = [getattr(base, name) for base in owner.__mro__ if name in vars(base)]
+            parameters = set(inspect.signature(function).parameters) - {"self"}
+            if not any(inspect.getdoc(one) and parameters <= documented_parameters(one) for one in versions):
+                undocumented.add(function.__qualname__)
+    assert undocumented == set()
+
+
+@pytest.mark.parametrize("function", [fewmark.predict, fewmark.validate, fewmark.adapt])
+def test_the_reading_options_are_named_and_reach_the_reader(function):
+    set_by_the_model = {"sheet_columns", "known_features", "known_origin", "trained_on"}
+    passed_by_name = {"matrix", "samples", "label", "scale"}
+    of_reader = inspect.signature(fewmark.read_cohort).parameters
+    options = set(of_reader) - set_by_the_model - passed_by_name
+    parameters = inspect.signature(function).parameters
+    assert all(parameters[name].default == of_reader[name].default for name in options)
+    assert set(reading_options(dict.fromkeys(parameters, "given"))) == options
+    assert reading_options({name: parameter.default for name, parameter in parameters.items()}) == {}
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if ">>>" in (getattr(fewmark, name).__doc__ or "")])
