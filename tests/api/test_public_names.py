@@ -32,7 +32,7 @@ def test_a_type_checker_sees_every_public_name_and_no_other():
 def documented_parameters(public):
     """The names that have a line `name : type` under "Parameters", with a description indented below it."""
     section = re.search(r"^Parameters\n-+\n(.*?)(?=^\w+\n-{3,}$|\Z)", inspect.getdoc(public) or "", re.M | re.S)
-    entries = re.findall(r"^(?:([\w, ]+) : .+|\*\*(\w+))\n {4}\S", section[1] if section else "", re.M)
+    entries = re.findall(r"^(?:\*?([\w, ]+) : .+|\*\*(\w+))\n {4}\S", section[1] if section else "", re.M)
     return {name for names, keywords in entries for name in (names or keywords).split(", ")}
 
 

@@ -136,13 +136,35 @@ class PanelClassifier(Classifier):
         return self._scores(X).probabilities
 
     def predict_calls(self, X: Any) -> pd.DataFrame:
-        """Return the table of `fewmark.predict` for the rows of `X`: each one's call, or the reason for none."""
+        """Classify samples, or decline to.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in training.
+
+        Returns
+        -------
+        DataFrame
+            The table of `fewmark.predict`: each sample's call, or the reason for none.
+        """
         check_is_fitted(self)
         samples = X.obs_names if is_anndata(X) else X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(X))
         return self.signature_.table(self._scores(self._validated(X, reset=False)), samples)
 
     def get_support(self, indices: bool = False) -> Array:
-        """Return the panel as a mask over the input features or, with `indices`, as their positions."""
+        """Say which features are in the panel.
+
+        Parameters
+        ----------
+        indices : bool, default False
+            Whether to give positions rather than a mask.
+
+        Returns
+        -------
+        ndarray
+            A mask over the input features, or the positions in input order.
+        """
         check_is_fitted(self)
         columns: Indices = np.sort(self.input_columns_[self.signature_.model.marker_columns])
         return columns if indices else np.isin(np.arange(self.n_features_in_), columns)

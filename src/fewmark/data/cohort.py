@@ -43,7 +43,7 @@ class Cohort:
     `read_cohort` makes one from files or data frames, and `Cohort.of` from an array. It can stand in for the matrix
     in `discover`, `validate` and `predict`, so that a large file is read once. Subsets share `matrix`.
 
-    Attributes
+    Parameters
     ----------
     matrix : ndarray of float32
         All the values that were read, with samples in rows. `values` has this cohort's part of them.
@@ -80,6 +80,7 @@ class Cohort:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> sheet = pd.DataFrame({"label": ["A", "B"]}, index=["s1", "s2"])
     >>> cohort = Cohort.of([[80, 5], [10, 95]], pd.Index(["cg00000029", "cg00000108"]), sheet, label="label")
     >>> cohort
@@ -151,6 +152,7 @@ class Cohort:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of samples and features."""
         return len(self.rows), len(self.columns)
 
     @property
@@ -197,7 +199,18 @@ class Cohort:
         raise FewmarkError(f"The sample sheet of {self.source} has no column '{name}'. {advice}")
 
     def sheet(self, columns: Iterable[str]) -> pd.DataFrame:
-        """The sheet with just these `columns`, each under the name that it was asked for by."""
+        """Cut the sheet down to some columns.
+
+        Parameters
+        ----------
+        columns : iterable of str
+            The columns' names.
+
+        Returns
+        -------
+        DataFrame
+            Each column under the name that it was asked for by.
+        """
         return pd.DataFrame({name: self.column(name) for name in columns}, self.samples.index)
 
     def view(self, rows: Indices | None = None) -> View:

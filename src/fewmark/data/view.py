@@ -19,7 +19,7 @@ _BLOCK_VALUES = 1 << 18  # a block stays in the processor's cache while it is wo
 class FeatureInfo:
     """What is known about some columns of a `View`.
 
-    Attributes
+    Parameters
     ----------
     names : ndarray of str
         A marker's id, or the name of a derived feature such as ``"A < B"``.
@@ -45,7 +45,7 @@ class View:
 
     ``np.asarray(view)`` gives all the values at once, and `blocks` a few columns at a time.
 
-    Attributes
+    Parameters
     ----------
     shape : tuple of int
         The numbers of samples and features.
@@ -120,7 +120,18 @@ class View:
         return cls(shape, read, scale or guess_scale(values))
 
     def take(self, columns: Indices) -> Floats:
-        """Return a copy of the values in these `columns`."""
+        """Read some columns.
+
+        Parameters
+        ----------
+        columns : ndarray of int
+            The columns' positions.
+
+        Returns
+        -------
+        ndarray
+            A copy of the values.
+        """
         return self.read(np.asarray(columns, np.intp))
 
     def spans(self) -> list[slice]:
@@ -130,7 +141,18 @@ class View:
         return [slice(start, min(start + width, features)) for start in range(0, features, width)]
 
     def block(self, span: slice) -> Floats:
-        """Return a copy of the values in the columns of `span`."""
+        """Read a range of columns.
+
+        Parameters
+        ----------
+        span : slice
+            The range, as from `spans`.
+
+        Returns
+        -------
+        ndarray
+            A copy of the values.
+        """
         return self.read(np.arange(span.start, span.stop))
 
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
@@ -138,7 +160,17 @@ class View:
         return ((span, self.block(span)) for span in self.spans())
 
     def describe(self, columns: Indices | None = None) -> FeatureInfo:
-        """Return the names, scales and sources of these `columns`, or of all."""
+        """Give the names, scales and sources of some columns.
+
+        Parameters
+        ----------
+        columns : ndarray of int, optional
+            The columns' positions. By default, all.
+
+        Returns
+        -------
+        FeatureInfo
+        """
         wanted = np.arange(self.shape[1]) if columns is None else np.asarray(columns, np.intp)
         if self.describer is not None:
             return self.describer(wanted)
@@ -146,7 +178,17 @@ class View:
         return FeatureInfo(names, np.full(len(wanted), self.scale, object), wanted[:, None])
 
     def select(self, columns: Indices) -> "View":
-        """Return a view of these `columns`, in this order. Nothing is read yet."""
+        """Keep some columns, in the order given. Nothing is read yet.
+
+        Parameters
+        ----------
+        columns : ndarray of int
+            The columns' positions.
+
+        Returns
+        -------
+        View
+        """
         required = np.flatnonzero(np.isin(columns, self.required)) if self.required.size else self.required
         selected = View(
             shape=(self.shape[0], len(columns)),
@@ -167,7 +209,17 @@ class View:
         return self.read.summariser if isinstance(self.read, SummarisingReader) else None
 
     def with_summariser(self, summariser: Summariser | None) -> "View":
-        """Return this view with a `summariser` of its values. Any change of the values drops it again."""
+        """Attach a shortcut to class means and the like. Any change of the values drops it again.
+
+        Parameters
+        ----------
+        summariser : Summariser or None
+            What answers for these values.
+
+        Returns
+        -------
+        View
+        """
         return self if summariser is None else replace(self, read=SummarisingReader(self.read, summariser))
 
     def map(self, change: Callable[[Floats, Indices], Floats], scale: Scale | None = None) -> "View":
@@ -187,7 +239,17 @@ class View:
         return replace(self, read=lambda wanted: change(self.read(wanted), wanted), scale=scale or self.scale)
 
     def beside(self, values: Floats) -> "View":
-        """Return a view with the columns of `values` added on the right. They are required in every panel."""
+        """Add columns on the right. They are required in every panel.
+
+        Parameters
+        ----------
+        values : ndarray of shape (n_samples, n_added)
+            The new columns.
+
+        Returns
+        -------
+        View
+        """
         n_samples, width = self.shape
 
         def read(wanted: Indices) -> Floats:

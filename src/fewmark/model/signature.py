@@ -40,7 +40,7 @@ class Signature:
 
     Get one from `Results.model` or `fewmark.load`.
 
-    Attributes
+    Parameters
     ----------
     model : PanelModel
         The markers, their preparation and the classifier.
@@ -155,7 +155,23 @@ class Signature:
         return self.validation.get("quantity") or (None if self.model.scale is None else self.model.scale.name)
 
     def read(self, matrix: Any, samples: Any, scale: StatedScale | None, reading: dict[str, Any]) -> Cohort:
-        """Return the cohort in `matrix` as `predict` reads it, with its `samples`, `scale` and `reading` options."""
+        """Read new samples as `predict` does.
+
+        Parameters
+        ----------
+        matrix : path, list of paths, DataFrame, ndarray or Cohort
+            The samples' values.
+        samples : path, DataFrame or None
+            Their sample sheet.
+        scale : str or None
+            The values' scale, or None to judge it from them.
+        reading : dict
+            Further options of `read_cohort`.
+
+        Returns
+        -------
+        Cohort
+        """
         if isinstance(matrix, Cohort):
             if samples is not None:
                 raise FewmarkError("A Cohort is already read. Give its sheet to read_cohort.")
@@ -172,12 +188,38 @@ class Signature:
         return cohort
 
     def calls(self, scores: Scores, min_confidence: float | None = None) -> Calls:
-        """Return the calls that follow from `scores`, at the model's threshold or at `min_confidence`."""
+        """Decide on a call for each sample, or a reason for none.
+
+        Parameters
+        ----------
+        scores : Scores
+            What `scores_of` gave.
+        min_confidence : float, optional
+            The probability that a call needs. By default, the model's own.
+
+        Returns
+        -------
+        Calls
+        """
         rules = self.rules if min_confidence is None else replace(self.rules, min_confidence=min_confidence)
         return make_calls(scores, rules)
 
     def table(self, scores: Scores, samples: pd.Index, min_confidence: float | None = None) -> pd.DataFrame:
-        """Return the table of `predict` from the `scores` of `samples`, optionally at another `min_confidence`."""
+        """Make the table of `predict`.
+
+        Parameters
+        ----------
+        scores : Scores
+            What `scores_of` gave.
+        samples : pandas.Index
+            The samples' ids.
+        min_confidence : float, optional
+            The probability that a call needs. By default, the model's own.
+
+        Returns
+        -------
+        DataFrame
+        """
         calls = self.calls(scores, min_confidence)
         table = call_table(scores, calls, self.classes)
         lists = possible(scores, calls, self.classes, self.calibration.threshold)
@@ -187,11 +229,31 @@ class Signature:
         return table
 
     def given(self, cohort: Cohort) -> "Signature":
-        """Return the model for `cohort`, in which a marker that is absent is unknown, and not "undetected"."""
+        """Suit the model to a file, in which a marker that is absent is unknown, and not "undetected".
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The new samples.
+
+        Returns
+        -------
+        Signature
+        """
         return replace(self, model=self.model.given(cohort.features))
 
     def sheet_of(self, cohort: Cohort) -> pd.DataFrame:
-        """Return the columns of the `cohort`'s sheet that the model needs."""
+        """Pick out the sheet's columns that the model needs.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The new samples.
+
+        Returns
+        -------
+        DataFrame
+        """
         needed = self.model.sheet_columns
         if needed and cohort.samples.columns.empty:
             raise FewmarkError(
@@ -267,7 +329,21 @@ class Signature:
     def score_screened(
         self, screening: Screening, prior_weights: Floats | None = None, sheet: pd.DataFrame | None = None
     ) -> Scores:
-        """Return `score` of the inputs of a `screening`, with its findings, by which faulty samples get no call."""
+        """Score checked samples, and keep the findings by which faulty ones get no call.
+
+        Parameters
+        ----------
+        screening : Screening
+            What `screen` gave.
+        prior_weights : ndarray, optional
+            Each class's expected share.
+        sheet : DataFrame, optional
+            What `sheet_of` gave, for a model that needs columns of the sheet.
+
+        Returns
+        -------
+        Scores
+        """
         return replace(self.score(screening.inputs, prior_weights, sheet), screening=screening)
 
     def _check_coverage(self, cohort: Cohort, present: Array) -> None:
@@ -299,7 +375,21 @@ class Signature:
             )
 
     def score(self, inputs: Floats, prior_weights: Floats | None = None, sheet: pd.DataFrame | None = None) -> Scores:
-        """Return the probabilities and distances for `inputs` and their `sheet`, under the given `prior_weights`."""
+        """Compute probabilities and distances, without any check of the samples.
+
+        Parameters
+        ----------
+        inputs : ndarray of shape (n_samples, n_inputs)
+            The model's inputs on the training scale, with NaN where one is missing.
+        prior_weights : ndarray, optional
+            Each class's expected share.
+        sheet : DataFrame, optional
+            What `sheet_of` gave, for a model that needs columns of the sheet.
+
+        Returns
+        -------
+        Scores
+        """
         model = self.model
         features = model.features(inputs, sheet)
         if model.density is None:

@@ -104,7 +104,7 @@ class _RecipeFile(BaseModel):
 class Recipe:
     """What a study tries. Make one with `Recipe.load` or `Recipe.of`.
 
-    Attributes
+    Parameters
     ----------
     name, description, citation : str
         How results name it.
@@ -219,7 +219,20 @@ class Recipe:
         return {role: [f"{entry.name}: {entry.step!r}" for entry in entries] for role, entries in lists.items()}
 
     def with_sizes(self, panel_size: int | None, max_panel_size: int | None) -> "Recipe":
-        """Return the recipe with a fixed `panel_size`, or with at most `max_panel_size` markers."""
+        """Fix or cap the panel's size.
+
+        Parameters
+        ----------
+        panel_size : int or None
+            Use exactly this many markers.
+        max_panel_size : int or None
+            Use at most this many markers.
+
+        Returns
+        -------
+        Recipe
+            A copy with that size rule.
+        """
         largest = panel_size or max_panel_size
         if largest is None:
             return self

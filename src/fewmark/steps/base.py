@@ -41,7 +41,18 @@ class Step(BaseEstimator):
         """Raise `FewmarkError` for a parameter out of range. Recipes call this before any work starts."""
 
     def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
-        """Return the rough CPU time of a fit on `n_samples` × `n_features` with `n_classes`, if it can be long."""
+        """Estimate the CPU time of a fit, for steps that can take long.
+
+        Parameters
+        ----------
+        n_samples, n_features, n_classes : int
+            The size of the training set.
+
+        Returns
+        -------
+        float
+            Seconds, or zero for a quick step.
+        """
         return 0.0
 
     @property
@@ -55,9 +66,18 @@ class Step(BaseEstimator):
 
     @classmethod
     def from_arrays(cls, params: dict[str, Any], state: dict[str, Any]) -> Self:
-        """Rebuild a fitted step from its `params` and the `state` that `to_arrays` gave.
+        """Rebuild a fitted step. One whose kernel indexes by saved arrays checks their range here.
 
-        A step whose kernel indexes by saved arrays checks their range here.
+        Parameters
+        ----------
+        params : dict
+            The constructor's arguments.
+        state : dict
+            What `to_arrays` gave.
+
+        Returns
+        -------
+        Step
         """
         step = cls(**params)
         step.__dict__ |= {name: value for name, value in state.items() if name.endswith("_")}
@@ -194,7 +214,17 @@ class Transform(TransformerMixin, Step, ColumnMap):
         return narrowed, narrowed.inputs
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return the output columns' names, given `input_features` or the names seen in training."""
+        """Name the output columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input columns' names. By default, those seen in training.
+
+        Returns
+        -------
+        ndarray of str
+        """
         check_is_fitted(self)
         if input_features is None:
             input_features = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
@@ -266,8 +296,16 @@ class Selector(Transform):
     def contest(self, size: int) -> "tuple[Selector, Indices] | None":
         """Offer to rank again among decoys, from which a study estimates the share of false markers.
 
-        Return an unfitted copy that chooses `size` features from twice as many as before, and the real features that
-        had any chance. The default, None, declines.
+        Parameters
+        ----------
+        size : int
+            The number of features to choose.
+
+        Returns
+        -------
+        tuple of (Selector, ndarray of int) or None
+            An unfitted copy that chooses from twice as many features as before, and the real features that had any
+            chance. The default, None, declines.
         """
         return None
 
@@ -276,11 +314,33 @@ class Selector(Transform):
         return {}
 
     def tables(self, names: Sequence[str]) -> dict[str, pd.DataFrame]:
-        """Return further result tables by name, given the input features' `names`."""
+        """Give further tables for the results.
+
+        Parameters
+        ----------
+        names : sequence of str
+            The input features' names.
+
+        Returns
+        -------
+        dict of DataFrame
+            The tables by name.
+        """
         return {}
 
     def get_support(self, indices: bool = False) -> Array:
-        """Return the features kept, as a mask or, with `indices`, as their positions in input order."""
+        """Say which features are kept.
+
+        Parameters
+        ----------
+        indices : bool, default False
+            Whether to give positions rather than a mask.
+
+        Returns
+        -------
+        ndarray
+            A mask over the input features, or the positions in input order.
+        """
         check_is_fitted(self)
         kept = np.sort(self.order_)
         return kept if indices else np.isin(np.arange(self.n_features_in_), kept)
@@ -313,11 +373,39 @@ class Sampler(Step):
     """Adds or removes training rows, after the cut to the panel. Supply `_resample`."""
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Check the input, and note its classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training values.
+        y : array-like of shape (n_samples,)
+            Each sample's class.
+
+        Returns
+        -------
+        self
+        """
         self._training_data(X, y)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Floats, Array]:
-        """Return the training values `X` and their classes `y` with rows added or removed."""
+        """Add or remove training rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training values.
+        y : array-like of shape (n_samples,)
+            Each sample's class.
+
+        Returns
+        -------
+        X : ndarray
+            The new rows.
+        y : ndarray
+            Their classes.
+        """
         X, codes = self._training_data(X, y)
         X, codes = self._resample(np.asarray(X), codes)
         return X, self.classes_[codes]
@@ -394,20 +482,54 @@ class Classifier(ClassifierMixin, Step):
         raise NotImplementedError
 
     def predict(self, X: Any) -> Array:
-        """Return the likeliest class for each row of `X`."""
+        """Give each sample's likeliest class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in training.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def fit_widths(self, X: View, y: Indices, widths: Sequence[int]) -> Iterator[Self]:
-        """Yield a copy fitted to `y` on the leading columns of `X`, for each of the rising `widths`.
+        """Fit a copy on more and more of the leading columns.
 
         Override this where one fit can build on the last. The copies must predict as separate fits would.
+
+        Parameters
+        ----------
+        X : View
+            The training values, with the best features first.
+        y : ndarray of int
+            Each sample's class code.
+        widths : sequence of int
+            The numbers of columns, in rising order.
+
+        Yields
+        ------
+        Classifier
+            A fitted copy for each width.
         """
         for width in widths:
             yield clone(self).fit(X.select(np.arange(width)), y)
 
     def member_predictions(self, X: Floats) -> Array | None:
-        """Return models × samples of `X`, if the classifier is a set of models that are also scored one by one."""
+        """Give each member's predictions, if the classifier is a set of models that are also scored one by one.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in training.
+
+        Returns
+        -------
+        ndarray of shape (n_models, n_samples) or None
+        """
         return None
 
     def member_facts(self) -> dict[str, Any]:
@@ -449,7 +571,18 @@ class StagedClassifier(Classifier):
         raise NotImplementedError
 
     def at_stage(self, stage: int) -> Classifier:
-        """A fitted classifier that takes just that stage's columns, in that order, and holds nothing else."""
+        """Give the model of one stage.
+
+        Parameters
+        ----------
+        stage : int
+            Its position in `stage_columns`.
+
+        Returns
+        -------
+        Classifier
+            A fitted classifier that takes just that stage's columns, in that order, and holds nothing else.
+        """
         raise NotImplementedError
 
     def _predict_proba(self, X: Floats) -> Floats:

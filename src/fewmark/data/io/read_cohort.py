@@ -130,6 +130,7 @@ def read_cohort(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> matrix = pd.DataFrame({"s1": [120, 3], "s2": [95, 0], "s3": [8, 77]}, index=["TP53", "MDM2"])
     >>> sheet = pd.DataFrame({"sample": ["s3", "s2", "s1"], "subtype": ["B", "NA", "A"]})
     >>> cohort = read_cohort(matrix, sheet, "subtype")

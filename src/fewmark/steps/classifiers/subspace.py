@@ -138,7 +138,17 @@ class RandomSubspaceClassifier(Classifier):
         return state, _edge_over_chance(class_signs(y).T[left_out] > 0, member.outputs(state, values)[left_out])
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        """The probabilities from the first member, the first two, and so on."""
+        """Give the probabilities from the first member, the first two, and so on.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in training.
+
+        Returns
+        -------
+        iterator of ndarray of shape (n_samples, n_classes)
+        """
         return (to_probabilities(outputs, self.sharpness) for outputs in self._staged_outputs(self._checked(X)))
 
     def predict_proba(self, X: Any) -> Floats:

@@ -76,5 +76,16 @@ class Explainer(Step):
     """The base of steps that add tables and facts to the results, and never change a score. Supply `explain`."""
 
     def explain(self, fit: FinalFit) -> Findings:
-        """Return tables and facts about the study's last `fit`; none where the explainer does not apply."""
+        """Describe the study's last fit.
+
+        Parameters
+        ----------
+        fit : FinalFit
+            The training samples, and the models that were fitted on them.
+
+        Returns
+        -------
+        Findings
+            Tables and facts; none where the explainer does not apply.
+        """
         raise NotImplementedError

@@ -143,11 +143,33 @@ class ShrunkenCentroidsClassifier(StagedClassifier):
         return self
 
     def surviving(self, threshold: float) -> Indices:
-        """The features that this threshold leaves, best first."""
+        """Find the features that a shrinkage leaves.
+
+        Parameters
+        ----------
+        threshold : float
+            The shrinkage.
+
+        Returns
+        -------
+        ndarray of int
+            Their positions, best first.
+        """
         return self.order_[: np.count_nonzero(self.scores_ > threshold)]
 
     def at_threshold(self, threshold: float) -> ShrunkenCentroids:
-        """A classifier of the columns `surviving(threshold)`."""
+        """Give the model at one shrinkage.
+
+        Parameters
+        ----------
+        threshold : float
+            The shrinkage.
+
+        Returns
+        -------
+        Classifier
+            A fitted classifier of the columns `surviving(threshold)`.
+        """
         columns = self.surviving(threshold)
         d = self.differences_[:, columns]
         priors = self.counts_ if self.priors == "empirical" else np.ones(len(self.counts_))

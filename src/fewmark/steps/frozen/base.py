@@ -18,7 +18,17 @@ class ColumnMap:
     uses_order_only: ClassVar[bool] = False
 
     def apply(self, X: View) -> View:
-        """Return the output for the samples of `X` as a view. A sample's output must depend on that sample alone."""
+        """Compute the output. A sample's output must depend on that sample alone.
+
+        Parameters
+        ----------
+        X : View
+            The samples.
+
+        Returns
+        -------
+        View
+        """
         raise NotImplementedError
 
     @property
@@ -42,11 +52,32 @@ class ColumnMap:
         return self.sheet_columns
 
     def sources(self, columns: Indices) -> Indices:
-        """Return the input columns behind each of these output `columns`, one row each."""
+        """Find the input columns behind some output columns.
+
+        Parameters
+        ----------
+        columns : ndarray of int
+            The output columns' positions.
+
+        Returns
+        -------
+        ndarray of int
+            A row of input columns for each.
+        """
         return columns[:, None]
 
     def name_feature(self, *sources: str) -> str:
-        """Return an output column's name, given the names of its `sources`."""
+        """Name an output column.
+
+        Parameters
+        ----------
+        *sources : str
+            The names of the input columns behind it.
+
+        Returns
+        -------
+        str
+        """
         return sources[0]
 
 

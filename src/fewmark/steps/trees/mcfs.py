@@ -88,7 +88,7 @@ class MCFS(Selector):
         The features kept, best first.
     cutoff_ : float or None
         That confidence limit, if there were permutations.
-    interdependencies_ : arrays
+    interdependencies_ : dict of ndarray
         The strongest edges of the graph that `tables` describes.
     """
 
