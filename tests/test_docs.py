@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import fewmark
@@ -14,6 +15,10 @@ from fewmark.report import page as report
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh|console|toml \S+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+OPTIONS_OF_DASK = {
+    "--host", "--port", "--nworkers", "--nthreads", "--memory-limit", "--local-directory", "--dashboard-address",
+    "--no-dashboard",
+}  # fmt: skip
 
 
 def name(page):
@@ -45,7 +50,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
         if kind == "python":
             exec(compile(text, name(page), "exec"), names)
         elif kind.startswith("toml"):
-            Path(kind.split()[1]).write_text(text, encoding="utf-8")
+            Path(kind.split('"')[1]).write_text(text, encoding="utf-8")
         else:
             run_commands(kind, text)
 
@@ -66,12 +71,22 @@ def test_links_lead_somewhere():
 
 
 def test_every_option_in_the_docs_exists():
-    commands = ("discover", "predict", "validate", "inspect", "enrich", "prioritize", "simulate")
-    known = " ".join(
-        CliRunner().invoke(app, [command, "--help"], env={"COLUMNS": "300"}).output for command in commands
-    )
-    of_dask = {"--host", "--port", "--nworkers", "--nthreads", "--memory-limit", "--local-directory"}
+    commands = get_command(app).commands.values()
+    known = {flag for command in commands for one in command.params for flag in (*one.opts, *one.secondary_opts)}
     used = {
         option for page in PAGES for option in re.findall(r"(?<![\w-])--[a-z][a-z-]+", page.read_text(encoding="utf-8"))
     }
-    assert used - of_dask - set(re.findall(r"--[a-z-]+", known)) == set()
+    assert used - OPTIONS_OF_DASK - known - {"--help", "--version"} == set()
+
+
+def test_the_reference_has_every_public_name_once():
+    text = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs/reference").glob("*.md"))
+    assert sorted(re.findall(r"^::: fewmark\.(\w+)", text, re.MULTILINE)) == sorted(
+        set(fewmark.__all__) - {"__version__"}
+    )
+
+
+def test_every_page_is_in_the_site_menu_or_among_the_benchmarks():
+    listings = (ROOT / "zensical.toml").read_text(encoding="utf-8") + (ROOT / "docs/benchmarks.md").read_text("utf-8")
+    listed = set(re.findall(r"""["(]([\w/-]+\.md)""", listings))
+    assert {page.relative_to(ROOT / "docs").as_posix() for page in PAGES[1:]} - listed == set()

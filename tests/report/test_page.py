@@ -146,7 +146,7 @@ def test_files_for_the_manuscript(results):
 
 def test_every_table_is_described_on_the_page_and_in_the_manual(results):
     assert {name for case in CASES for name in results(case).tables} - set(TABLES) == {"own_table"}
-    manual = (Path(__file__).parents[2] / "docs/report.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/result-files.md").read_text(encoding="utf-8")
     assert [name for name in TABLES if f"`{name}.tsv`" not in manual] == []
 
 

@@ -222,8 +222,10 @@ def compare(*positional: Any, **named: Any) -> Results:
 
     Parameters
     ----------
-    recipe : str, Path, Recipe or list of these
-        What to compare. All other parameters are those of `discover`.
+    *positional : Any
+        The `matrix`, `samples`, `label` and `out` of `discover`.
+    **named : Any
+        Any options of `discover`. Here `recipe` may be a list of names, files or recipes: it says what to compare.
 
     Returns
     -------
