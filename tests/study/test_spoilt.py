@@ -54,3 +54,13 @@ def test_rows_outside_the_training_set_have_no_say(logs):
     logs[7] += 4
     logs[30:] += 4
     assert faults(logs, np.arange(30)) == {7: Fault.SCALE}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_undetected_targets_are_no_change_of_scale(seed):
+    rng = np.random.default_rng(seed)
+    cycles = np.linspace(21, 33, 30) + rng.normal(size=(60, 30)) + rng.normal(0, 1.2, (60, 1))
+    logs = np.where(cycles > 35, 0, 40 - cycles)
+    assert faults(logs) == {}
+    logs[7] = 2 ** logs[7]
+    assert faults(logs) == {7: Fault.SCALE}

@@ -48,6 +48,8 @@ class SampleChecks:
         How many of them each sample has.
     quantiles : array of samples × 20
         Each sample's distribution.
+    lifted : array of samples × 20
+        The same, with its lowest value raised to its next lowest. The lowest may be a mere code for "undetected".
     ranks : array of samples × features
         Centred ranks within each sample, of length one, so that their products are correlations.
     """
@@ -55,6 +57,7 @@ class SampleChecks:
     values: Floats
     measured: Indices
     quantiles: Floats
+    lifted: Floats
     ranks: Floats
 
     @classmethod
@@ -65,8 +68,10 @@ class SampleChecks:
         measured = np.count_nonzero(~np.isnan(values), axis=1)
         places = np.rint(np.maximum(measured - 1, 0)[:, None] * _QUANTILES).astype(np.intp)
         quantiles = np.take_along_axis(np.sort(values, axis=1), places, axis=1).astype(float)
+        next_lowest = np.fmin.reduce(np.where(values > np.fmin.reduce(values, axis=1)[:, None], values, np.nan), axis=1)
+        lifted = np.fmax(quantiles, next_lowest[:, None])
         ranks = pd.DataFrame(values).rank(axis=1).to_numpy() - (measured[:, None] + 1) / 2
-        return cls(values, measured, quantiles, unit_rows(np.nan_to_num(ranks).astype(np.float32)))
+        return cls(values, measured, quantiles, lifted, unit_rows(np.nan_to_num(ranks).astype(np.float32)))
 
     def faults(self, rows: Indices, y: Indices, sources: Indices | None = None) -> dict[int, Fault]:
         """Find the spoilt samples of a training set.
@@ -112,7 +117,11 @@ class SampleChecks:
 
     def _on_another_scale(self, rows: Indices) -> Array:
         """The sample's distribution of values is far from the usual one, which biology seldom changes much."""
-        quantiles = np.nan_to_num(self.quantiles[rows])
+        # An undetected target lies far below all the others, which stretches a sample but does not change its scale.
+        return self._is_far_from_usual(self.quantiles, rows) & self._is_far_from_usual(self.lifted, rows)
+
+    def _is_far_from_usual(self, distributions: Floats, rows: Indices) -> Array:
+        quantiles = np.nan_to_num(distributions[rows])
         widths = np.ptp(quantiles, axis=1)
         is_stretched = _far_above(np.abs(widths - np.median(widths)), _LEAST_STRETCH * np.median(widths))
         # A higher floor narrows the range too, but leaves the high values where they were.
