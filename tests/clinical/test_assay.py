@@ -110,3 +110,13 @@ def test_positions_counted_from_zero_and_missing_ones(tmp_path):
     knowledge = Knowledge(read_annotation(tmp_path / "probes.tsv"))
     table = knowledge.with_places(pd.DataFrame({"feature": ["cg2", "cg1", "cg3"]}))
     assert (table["chr"].tolist(), table["pos"].fillna(-1).tolist()) == (["", "X", ""], [-1, 100, -1])
+
+
+def test_auto_does_not_take_a_marker_however_little_it_varies():
+    rng, y = np.random.default_rng(0), np.arange(80) % 2
+    logs = 8 + rng.normal(size=(80, 200))
+    logs[:, :20] = 12 + rng.normal(0, 0.4, (80, 20))
+    logs[:, 0] = 12 + 0.5 * y + rng.normal(0, 0.1, 80)
+    view = cohort_of(logs, y).view()
+    assert 0 in ReferenceMarkers().fit(view).references_
+    assert set(ReferenceMarkers().fit(view, y).references_) < set(range(1, 20))

@@ -44,7 +44,8 @@ def reference_findings(result: StudyResult) -> Findings:
                 "These reference markers differ more than twofold between classes, so a marker may seem to differ "
                 f"only because they do: {some(ids[is_unsteady.to_numpy()])}."
             )
-    chosen = "chosen in each training set as the steadiest abundant features" if is_auto else "named beforehand"
+    steadiest = "the steadiest abundant features, with any that differed between classes put last"
+    chosen = f"chosen in each training set as {steadiest}" if is_auto else "named beforehand"
     method = f"The reference markers were {chosen}; the final model's are {some(ids, len(ids))}."
     facts = {"markers": ids, "is_auto": is_auto, "method": method}
     return Findings({"reference": facts}, {"reference_markers": table}, warnings)

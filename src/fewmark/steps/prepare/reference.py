@@ -4,22 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
-from fewmark.arrays import Indices
+from fewmark.arrays import Array, Indices
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError, some
-from fewmark.steps.base import Transform
 from fewmark.steps.frozen.base import FrozenTransform
 from fewmark.steps.frozen.reference import RelativeToReference, as_logs
 from fewmark.steps.prepare.normalise import READS_IN_OFFSET
+from fewmark.steps.prepare.with_classes import ClassAware
 from fewmark.steps.settings import require_number
 
 #: At most one feature in this many becomes a reference marker, which leaves the others to choose a panel from.
 FEATURES_FOR_EACH_REFERENCE = 4
 _MOST_COMPARED = 2000
+#: A feature follows the classes if they explain more than this share of its variance, with a p-value below this.
+_NOTABLE_SHARE, _SIGNIFICANT = 0.05, 0.01
 
 
-class ReferenceMarkers(Transform):
+class ReferenceMarkers(ClassAware):
     """Brings every sample to the same level of a few reference markers, which then leave the candidates.
 
     It takes the place of a library size, so that the model runs on an assay of just its markers and these. Beta
@@ -29,7 +32,8 @@ class ReferenceMarkers(Transform):
     ----------
     markers : "auto" or sequence of str, default "auto"
         The reference markers' ids. "auto" takes, of the abundant features that are measured in every training sample,
-        those that vary least about the sample's level over all such features.
+        those that vary least about the sample's level over all such features. Any that differ between the
+        classes come last.
     n_markers : int, default 10
         How many "auto" takes.
 
@@ -53,9 +57,9 @@ class ReferenceMarkers(Transform):
         if self.markers != "auto" and not (isinstance(self.markers, list | tuple) and self.markers):
             raise FewmarkError(f'ReferenceMarkers: markers must be "auto" or a list of ids, not {self.markers!r}.')
 
-    def _fit(self, X: View) -> None:
+    def _fit_with_classes(self, X: View, y: Indices) -> None:
         self.are_logs_ = X.scale == "log"
-        self.references_ = np.empty(0, np.intp) if X.scale == "beta" else self._choose(X)
+        self.references_ = np.empty(0, np.intp) if X.scale == "beta" else self._choose(X, y)
         logs = pd.DataFrame(as_logs(X.take(self.references_), self.are_logs_), dtype=np.float64)
         self.levels_ = logs.mean().to_numpy()
         if X.scale == "counts" and self.is_active:
@@ -63,9 +67,9 @@ class ReferenceMarkers(Transform):
             shallow = (logs - self.levels_).median(axis=1).quantile(0.1)
             self.levels_ = self.levels_ + shallow - np.log2(READS_IN_OFFSET)
 
-    def _choose(self, X: View) -> Indices:
+    def _choose(self, X: View, y: Indices) -> Indices:
         if self.markers == "auto":
-            return steadiest(X, min(self.n_markers, X.shape[1] // FEATURES_FOR_EACH_REFERENCE))
+            return steadiest(X, y, min(self.n_markers, X.shape[1] // FEATURES_FOR_EACH_REFERENCE))
         is_named = pd.Index(X.describe().names).isin(self.markers)
         if is_named.sum() < len(set(self.markers)):
             raise FewmarkError(f"Not all of the reference markers {some(self.markers)} are in the matrix. Check them.")
@@ -99,13 +103,15 @@ class ReferenceMarkers(Transform):
         return RelativeToReference(markers, references, self.levels_, self.are_logs_), inputs
 
 
-def steadiest(X: View, count: int) -> Indices:
-    """Find the features that best follow the level of the whole profile.
+def steadiest(X: View, y: Indices, count: int) -> Indices:
+    """Find the features that best follow the level of the whole profile, and do not follow the classes.
 
     Parameters
     ----------
     X : View
         Counts, intensities or logs.
+    y : ndarray of int
+        Each sample's class.
     count : int
         How many to find.
 
@@ -116,7 +122,17 @@ def steadiest(X: View, count: int) -> Indices:
     """
     columns = well_measured(X, count)
     columns = columns[~np.isin(columns, X.required)]
-    return columns[np.argsort(deviations(X, columns, columns).std().to_numpy(), kind="stable")[:count]]
+    logs = deviations(X, columns, columns)
+    return columns[np.lexsort((logs.std(), _follow_classes(logs, y)))[:count]]
+
+
+def _follow_classes(logs: pd.DataFrame, y: Indices) -> Array:
+    """Tell which columns differ between the classes, by analysis of variance. As references they would be lost."""
+    counts, means = logs.groupby(y).count(), logs.groupby(y).mean()
+    shares = (counts * (means - logs.mean()) ** 2).sum() / ((logs - logs.mean()) ** 2).sum()
+    n_classes = (counts > 0).sum()
+    p_values = betainc((logs.count() - n_classes) / 2, (n_classes - 1) / 2, 1 - shares.clip(upper=1))
+    return np.asarray((shares > _NOTABLE_SHARE) & (p_values < _SIGNIFICANT))
 
 
 def well_measured(X: View, fewest: int) -> Indices:
