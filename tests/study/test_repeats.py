@@ -5,7 +5,10 @@ import pytest
 from benchmarks.harness import cohort_frames
 from fewmark.data.cohort import Cohort
 from fewmark.data.simulation import simulate_cohort
+from fewmark.study.design.design import lay_out
 from fewmark.study.design.repeats import find_repeats, linked_groups, repeat_positions
+from fewmark.study.design.settings import Settings
+from tests import support
 from tests.support import shared
 
 
@@ -125,3 +128,18 @@ def test_groups_merge_with_pairs_and_blanks_link_nothing():
     patients = pd.Series(["b", None, "a", "b", np.nan, "a", "c"], index=list("tuvwxyz"))
     assert linked_groups(7, patients, None, np.array([[5, 6]])).tolist() == [0, 1, 2, 0, 3, 2, 2]
     assert linked_groups(3, np.empty((0, 2), int)).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("option", ["fold_column", "study"])
+def test_held_out_labels_do_not_shape_the_inner_folds(option):
+    """Five alike samples are a small part of a large class, or most of a small one, as the held-out labels have it."""
+    rng = np.random.default_rng(0)
+    values, folds = rng.normal(size=(80, 300)), np.arange(80) // 40
+    values[40:45] = values[40] + 0.2 * values[41:46]
+
+    def inner_folds(held_out_in_class):
+        labels = np.where(np.arange(80) % 40 < np.where(folds, 9, held_out_in_class), "few", "many")
+        design = lay_out(support.cohort_of(values, labels, part=folds), Settings(**{option: "part"}))
+        return [fold.rows.tolist() for fold in design.splits()[0][0].inner]
+
+    assert inner_folds(3) == inner_folds(30)

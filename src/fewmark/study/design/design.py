@@ -1,9 +1,9 @@
 """A study's layout, checked before any long work: samples, classes, groups and folds."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -39,7 +39,8 @@ class Design:
 
     `is_test` marks the rows of --test; `repeats` lists the pairs of samples that look like one patient's.
     `groups` joins those with the `patients` that the sheet names. `merges` has the new name of each merged class,
-    and `dropped_classes` the number of samples in each class that was too small.
+    and `dropped_classes` the number of samples in each class that was too small. Where the user sets the folds,
+    `groups_among` finds the groups of a training set anew; see `Splitter`.
     """
 
     cohort: Cohort
@@ -56,6 +57,7 @@ class Design:
     patients: Patients
     merges: dict[str, str]
     dropped_classes: dict[str, int]
+    groups_among: Callable[[Indices], Indices] | None = None
 
     @cached_property
     def spoilt(self) -> dict[int, Fault]:
@@ -82,10 +84,11 @@ class Design:
     def splitter(self) -> Splitter:
         source = self.settings.study or self.settings.batch
         sources = pd.factorize(self.cohort.column(source), use_na_sentinel=False)[0] if source else None
+        shared = (self.data, self.y, self.groups, self.settings.seed, sources, self.groups_among)
         if self.settings.study:
             studies = self.cohort.column(self.settings.study).to_numpy(str)
-            return StudySplitter(self.data, self.y, self.groups, self.settings.seed, sources, studies=studies)
-        return Splitter(self.data, self.y, self.groups, self.settings.seed, sources)
+            return StudySplitter(*shared, studies=studies)
+        return Splitter(*shared)
 
     def splits(self) -> tuple[list[NestedSplit], NestedSplit]:
         """The splits whose held-out rows give the headline score, and the split of the saved model."""
@@ -164,6 +167,7 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
         patients,
         merges,
         dropped,
+        _group_finder(cohort, unmerged, patients, is_loose) if settings.fold_column or settings.study else None,
     )
     return _with_fold_sums(design)
 
@@ -189,6 +193,18 @@ def _repeats(cohort: Cohort, unmerged: Cohort, is_loose: bool) -> pd.DataFrame:
     pairs = find_repeats(replace(cohort, samples=unmerged.samples.loc[cohort.samples.index]), loose=is_loose)
     labels = pd.Series(cohort.labels, cohort.samples.index)
     return pairs.assign(label_a=pairs["sample_a"].map(labels), label_b=pairs["sample_b"].map(labels))
+
+
+def _group_finder(cohort: Cohort, unmerged: Cohort, patients: Patients, is_loose: bool) -> Callable[[Indices], Indices]:
+    """A function that groups some rows by patient, with no other row's values or label in view."""
+
+    @cache
+    def groups_of(rows: tuple[int, ...]) -> Indices:
+        part = cohort.subset(np.array(rows))
+        pairs = repeat_positions(_repeats(part, unmerged, is_loose), part.samples.index)
+        return linked_groups(len(rows), patients.of(part), pairs)
+
+    return lambda rows: groups_of(tuple(rows.tolist()))
 
 
 def _test_mask(cohort: Cohort, settings: Settings) -> Array:

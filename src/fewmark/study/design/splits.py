@@ -1,5 +1,6 @@
 """Training sets, and how they nest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -50,6 +51,9 @@ class Splitter:
 
     A sample that is spoilt, as judged among a split's training rows, is left out of that split's fit and of the inner
     folds that size and calibrate it. Held out, it is scored like any other. `sources` has codes of studies or batches.
+
+    `groups_among` gives the group codes of some training rows from those rows alone. Where the user sets the outer
+    folds, inner folds are drawn with it, since `groups` was found with every sample and label in view.
     """
 
     data: StudyData
@@ -57,6 +61,7 @@ class Splitter:
     groups: Indices
     seed: int
     sources: Indices | None = None
+    groups_among: Callable[[Indices], Indices] | None = None
 
     @cached_property
     def _checks(self) -> SampleChecks:
@@ -74,7 +79,8 @@ class Splitter:
 
     def folds(self, rows: Indices, count: int, seed: int) -> Indices:
         """Each row's fold. Classes are dealt in order of appearance, so that renaming them moves no sample."""
-        return stratified_folds(pd.factorize(self.y[rows])[0], count, seed, self.groups[rows])
+        groups = self.groups[rows] if self.groups_among is None else self.groups_among(rows)
+        return stratified_folds(pd.factorize(self.y[rows])[0], count, seed, groups)
 
     def nested(self, rows: Indices, held_out: Indices, name: str = "", repeat: int = 1) -> NestedSplit:
         """A split with inner folds drawn from its training rows."""
