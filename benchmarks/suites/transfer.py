@@ -10,19 +10,11 @@ The labelled samples are drawn five times for each direction, and a class of und
 The rivals are glmnet's elastic net on all features (α = 0.5, balanced classes, `lambda.min`), after ComBat with the
 training data as its reference batch, or after z-scores within each study. Both need the new study's samples.
 
-**What was chosen with these studies in view.** The figures are somewhat optimistic, and differences of 0.01 are noise.
-The form of each method and its first settings came from simulated changes of platform, applied to other cohorts. The
-simulator's strengths were set from how these studies' feature means and SDs differ. The real studies were then
-scored in eight rounds for `portable` (about 125 variants) and five for `adapt` (about 55). From those rounds came:
-
-- quantile levels in place of normal scores, which was best in the simulations too;
-- a flattening term of 0.1 where the simulations preferred 0.4, a term for a common shift, and 100 markers where they
-  preferred 200;
-- estimating class shares from the panel alone, with each marker's evidence halved, and the doubt at which `adapt`
-  refuses;
-- drawing the weights toward the labelled samples, which was best in the simulations too;
-- shrinking the differences that vary between studies, on which the simulations were undecided;
-- the centring of samples in `pairs-vote`, which was found on the bladder studies.
+**These studies were in view when the methods were designed.** About 125 variants of `portable` and 55 of `adapt` were
+scored on them, so the figures are somewhat optimistic, and differences of 0.01 are noise. That holds for the quantile
+levels, the noise terms and the panel size of `portable`; for the class shares, refusals and refitted weights of
+`adapt`; for the shrinkage in `--study`; and for the centring in `pairs-vote`. The strengths of the simulated platforms
+come from these studies too.
 """
 
 from pathlib import Path

@@ -82,7 +82,7 @@ def adapt(
         Use only the samples that meet these conditions, such as ``"site=A"``.
     group : str, optional
         The column in which one patient's samples share a value, so that `validate` can leave out their others too.
-    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+    scale : "beta", "percent", "log", "ct", "linear" or "counts", optional
         The values' scale, which need not be the training one. By default it is judged from them.
     features : path or iterable of str, optional
         Read only these features.

@@ -152,7 +152,7 @@ def discover(
         Gene sets to test the panel against.
     targets : path, optional
         A table of miRNAs and their targets.
-    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+    scale : "beta", "percent", "log", "ct", "linear" or "counts", optional
         What the values are. By default this is judged from them.
     samples_in_rows : bool, optional
         Which way round the matrix lies. By default the format and the ids decide.

@@ -54,7 +54,7 @@ def inspect(
         A sample sheet to join. With it, `path` is read as a matrix.
     label : str, optional
         The column whose classes are counted. By default it is the likeliest that `discover` would accept.
-    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+    scale : "beta", "percent", "log", "ct", "linear" or "counts", optional
         What the values are. By default this is judged from them.
     samples_in_rows : bool, optional
         Which way round the matrix lies. By default the format and the ids decide.

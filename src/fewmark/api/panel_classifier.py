@@ -38,7 +38,7 @@ class PanelClassifier(Classifier):
         Use at most this many markers.
     recipe : str, Path or Recipe, default "default"
         A built-in recipe's name, a TOML file or a `Recipe`.
-    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+    scale : "beta", "percent", "log", "ct", "linear" or "counts", optional
         The values' scale; judged from them by default.
     min_confidence : float, default 0.9
         The probability that a call of `predict_calls` needs.

@@ -90,7 +90,7 @@ def predict(
         Each class's expected share, such as ``{"tumour": 0.01}``. By default all are equally likely.
     min_confidence : float, optional
         The probability that a call needs. By default, the model's own.
-    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+    scale : "beta", "percent", "log", "ct", "linear" or "counts", optional
         The values' scale, if it cannot be judged from them.
     label : str, optional
         A column of classes, in the matrix or the sheet. Only the samples that have a class are then predicted.

@@ -57,7 +57,7 @@ def prioritize(
         The known genes' ids, or a file of them: a plain list, or a DisGeNET table.
     out : str or Path, optional
         A new or empty folder for the tables and the report. By default nothing is written.
-    method : {"stack", "relm", "elm", "rsvm", "rann", "walk", "degree"}, default "stack"
+    method : "stack", "relm", "elm", "rsvm", "rann", "walk" or "degree", default "stack"
         The method that ranks the genes.
     disease : str, optional
         The disease to take from a DisGeNET table. With ids given directly, it only names the disease in the report.

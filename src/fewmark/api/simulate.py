@@ -95,7 +95,7 @@ def simulate(
         Nothing is overwritten. By default no file is written.
     seed : int
         The same seed gives the same cohort.
-    format : {"tsv", "parquet"}
+    format : "tsv" or "parquet"
         "tsv" writes `matrix.tsv.gz`. "parquet" writes `matrix.parquet`, which is much quicker at full size.
 
     Returns

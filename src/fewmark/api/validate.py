@@ -86,7 +86,7 @@ def validate(
         The column that names each sample's cohort. Each cohort is then also scored, and checked for a shift, alone.
     group : str, optional
         The column in which one patient's samples share a value.
-    ignore_ids : {"samples", "patients", "all"}, optional
+    ignore_ids : "samples", "patients" or "all", optional
         The ids that equal the training ones only by chance. Values are compared whatever this says.
     positive : str, optional
         Of two classes, the one to detect.
@@ -98,7 +98,7 @@ def validate(
         The weights of a published index for two classes, by feature, to compare with on the same samples.
     survival : str or list of str, optional
         The columns of the time and the event, such as ``"time,event"``, for outcome by predicted class.
-    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+    scale : "beta", "percent", "log", "ct", "linear" or "counts", optional
         The values' scale, if it cannot be judged from them.
     features : path or iterable of str, optional
         Read only these features.

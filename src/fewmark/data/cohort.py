@@ -54,7 +54,7 @@ class Cohort:
         The features' ids.
     samples : pandas.DataFrame
         The sample sheet, indexed by sample id. Its cells are text, with None or NaN where they are blank.
-    scale : {"beta", "log", "linear", "counts"}
+    scale : "beta", "log", "linear" or "counts"
         The scale of the values, which decides how they are normalised.
     label : str or None
         The column of `samples` that holds the classes, if one was named.
@@ -66,7 +66,7 @@ class Cohort:
         Whether the user stated the scale. Otherwise it was judged from the values.
     origin : Origin
         For raw methylation: how the values were made, the failed arrays and the read depths.
-    form : {"beta", "log", "linear", "counts", "percent", "ct", "reads"}
+    form : "beta", "log", "linear", "counts", "percent", "ct" or "reads"
         What the values were as they came. Percentages have been divided by 100, and Ct values taken from 40.
         "reads" are betas that are all 0 or 1.
     evidence : ScaleEvidence or None
@@ -129,7 +129,7 @@ class Cohort:
             The features' ids.
         samples : pandas.DataFrame
             A row of text for each sample, indexed by its id.
-        scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+        scale : "beta", "percent", "log", "ct", "linear" or "counts", optional
             What the values are. By default this is judged from them.
         label : str, optional
             The column of `samples` that holds the classes.
@@ -278,7 +278,7 @@ class Cohort:
 
         Parameters
         ----------
-        scale : {"beta", "percent", "log", "ct", "linear", "counts"} or None
+        scale : "beta", "percent", "log", "ct", "linear", "counts" or None
             With None, the judged scale stays.
 
         Returns

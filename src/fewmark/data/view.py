@@ -51,7 +51,7 @@ class View:
         The numbers of samples and features.
     read : callable
         Takes column indices, and returns a new float32 array in which each column is contiguous.
-    scale : {"beta", "log", "linear", "counts"}
+    scale : "beta", "log", "linear" or "counts"
         The scale of the markers' values.
     required : ndarray of int
         The columns that must be in every panel.

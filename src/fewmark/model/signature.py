@@ -133,7 +133,7 @@ class Signature:
             Each class's expected share, such as ``{"tumour": 0.01}``. By default all are equally likely.
         min_confidence : float, optional
             The probability that a call needs. By default, the model's own.
-        scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+        scale : "beta", "percent", "log", "ct", "linear" or "counts", optional
             The values' scale, if it cannot be judged from them.
         **reading
             Further options of `read_cohort`.

@@ -79,7 +79,7 @@ def read_cohort(
         The sample sheet. It is not needed where the matrix itself holds the labels.
     label : str, optional
         The sheet's column of classes. Samples without a class are set aside.
-    scale : {"beta", "percent", "log", "ct", "linear", "counts"}, optional
+    scale : "beta", "percent", "log", "ct", "linear" or "counts", optional
         What the values are. By default this is judged from them. Percent methylation becomes beta values, and
         qPCR's Ct values become log2 abundances.
     features : path or iterable of str, optional

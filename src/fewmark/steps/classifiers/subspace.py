@@ -34,7 +34,7 @@ class RandomSubspaceClassifier(Classifier):
 
     Parameters
     ----------
-    member : {"elm", "svm", "ann"}, default "elm"
+    member : "elm", "svm" or "ann", default "elm"
         The kind of member: an extreme learning machine, an RBF support vector machine, or a neural network with one
         hidden layer. A saved ensemble of "svm" holds training samples' values.
     n_estimators : int, default 100

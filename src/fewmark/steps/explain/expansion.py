@@ -35,7 +35,7 @@ class Expansion(Explainer):
         The number of models that must use a gene for it to be frequent.
     n_partners : int, default 10
         The partners that each frequent gene brings.
-    metric : {"uncentred", "pearson"}, default "uncentred"
+    metric : "uncentred" or "pearson", default "uncentred"
         The correlation by which samples are clustered.
 
     Notes

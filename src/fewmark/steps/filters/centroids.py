@@ -107,7 +107,7 @@ class ShrunkenCentroidsClassifier(StagedClassifier):
     ----------
     threshold : float, default 0.0
         The shrinkage when the classifier is used alone, and the least that a study tries.
-    priors : {"empirical", "equal"}, default "empirical"
+    priors : "empirical" or "equal", default "empirical"
         Whether the priors are the classes' shares of the training samples, or all the same.
 
     Attributes

@@ -18,7 +18,7 @@ class PairScreen(StudentFilter):
     ----------
     n_features_to_select : int or None, default 80
         The most features to keep. None keeps them all, in order.
-    rank_by : {"p", "difference"}, default "difference"
+    rank_by : "p" or "difference", default "difference"
         Whether to rank by p, or by the size of the difference of means with ties broken by p. With more than two
         classes that is the largest difference of a class from the rest, and the classes take turns.
     alpha : float, "auto" or None, default 0.05

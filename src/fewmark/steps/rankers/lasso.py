@@ -29,7 +29,7 @@ class LassoRanker(ShortlistRanker):
     ----------
     n_features_to_select : int or None, default None
         The most features to keep. None keeps them all, in order.
-    combine : {"sum", "max"}, default "sum"
+    combine : "sum" or "max", default "sum"
         How the classes' entry penalties make one score. "sum" favours a feature that serves several classes, which a
         small panel for many classes needs. "max" takes the first entry into any model.
     n_alphas : int, default 100

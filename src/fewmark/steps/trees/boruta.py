@@ -79,19 +79,19 @@ class Boruta(Selector):
         The number of rounds that early stopping waits.
     keep_tentative : bool, default False
         Whether tentative features are kept, after the confirmed ones.
-    criterion : {"gini", "gain_ratio"}, default "gini"
+    criterion : "gini" or "gain_ratio", default "gini"
         How a split is scored: by Gini impurity, or by C4.5's gain ratio.
     max_depth : int or None, default None
         The deepest that a tree may grow. None grows it until its leaves are pure.
     min_samples_leaf : int, default 1
         The least weight of a leaf. A bootstrap draw weighs 1, as does a row of the lightest class without a bootstrap.
-    max_features : {"sqrt", "log2", "weka"}, int, float or None, default "sqrt"
+    max_features : "sqrt", "log2", "weka", int, float or None, default "sqrt"
         The features tried at a split: a rule ("weka" is floor(log2 p) + 1), a count, a share, or None for all. More are
         tried if none of them can split the node.
     class_weight : "balanced", dict or None, default None
         A weight for each class. It sets a row's chance in a bootstrap, as in scikit-learn 1.9. Without a bootstrap it
         weighs the row in the impurity.
-    max_bins : {32, 64, 128, 256}, default 32
+    max_bins : 32, 64, 128 or 256, default 32
         The number of levels to which each feature is rounded. The time taken is in proportion.
     n_jobs : int or None, default None
         The number of threads; one by default, and -1 for every core. It does not change the result.

@@ -73,7 +73,7 @@ class MCFS(Selector):
     n_permutations : int, default 20
         The number of further whole runs on shuffled labels. Features are kept if they score above the upper 95%
         confidence limit of the mean of those runs' highest scores. 0 keeps every feature, in order.
-    max_bins : {32, 64, 128, 256}, default 64
+    max_bins : 32, 64, 128 or 256, default 64
         The number of levels to which each feature is rounded. The time taken is in proportion.
     n_jobs : int or None, default None
         The number of threads; one by default, and -1 for every core. It does not change the result.

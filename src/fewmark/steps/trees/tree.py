@@ -47,7 +47,7 @@ class TreeClassifier(TreeModel):
 
     Parameters
     ----------
-    criterion : {"gini", "gain_ratio"}, default "gini"
+    criterion : "gini" or "gain_ratio", default "gini"
         How a split is scored: by Gini impurity, or by C4.5's gain ratio.
     max_depth : int or None, default None
         The deepest that a tree may grow. None grows it until its leaves are pure.
@@ -55,14 +55,14 @@ class TreeClassifier(TreeModel):
         The least weight of a leaf. A row of the lightest class weighs 1.
     min_weight_fraction_leaf : float, default 0.0
         The least share of all the weight in a leaf.
-    max_features : {"sqrt", "log2", "weka"}, int, float or None, default None
+    max_features : "sqrt", "log2", "weka", int, float or None, default None
         The features tried at a split: a rule ("weka" is floor(log2 p) + 1), a count, a share, or None for all. More are
         tried if none of them can split the node.
     class_weight : "balanced", dict or None, default None
         A weight for each class, by which its rows count in the impurity.
     pruned : bool, default False
         Whether to prune by C4.5's error estimate, at confidence 0.25 and with subtree raising.
-    max_bins : {32, 64, 128, 256}, default 256
+    max_bins : 32, 64, 128 or 256, default 256
         The number of levels to which each feature is rounded. The time taken is in proportion.
     n_jobs : int or None, default None
         The number of threads for quantising and predicting; one by default.
