@@ -3,7 +3,7 @@
 Each model is trained on half of a real cohort, and exported. The other half is then classified by `fewmark predict`,
 by the R script, and by the workbook, into which LibreOffice types each sample. The target is `predict`'s probabilities
 to 0.0001 and all of its calls. Samples that lack a marker are left out, since an exported model declines them. The two
-pair models call from a confidence of 0.6, since on half a cohort they would otherwise make no calls to compare.
+pair models call from a confidence of 0.6, since on half a cohort they would otherwise make few calls to compare.
 """
 
 import logging
@@ -29,7 +29,7 @@ STUDIES = (
     ("glioma_grade_3cohort", "portable", {"recipe": "portable"}),
     ("gbm_subtype_4study", "adapted", {}),
     ("breast_switchbox", "pairs-vote", {"recipe": "pairs-vote", "min_confidence": 0.6}),
-    ("serum_mirna_ovarian", "pairs-rglm", {"recipe": "pairs-rglm", "min_confidence": 0.6, "panel_size": 20}),
+    ("sarcoma_mirna_msk", "pairs-rglm", {"recipe": "pairs-rglm", "min_confidence": 0.6}),
 )
 MOST_TYPED, PAGES = 200, 1000
 
