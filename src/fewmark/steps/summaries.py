@@ -38,8 +38,10 @@ def summarise(X: View, y: Indices | None = None, columns: Indices | None = None)
     Summary
     """
     X = X if columns is None else X.select(columns)
-    if X.summariser and X.shape[1] and (known := X.summariser(np.arange(X.shape[1]), y)) is not None:
-        return known
+    if X.summariser and X.shape[1]:
+        pieces = np.split(np.arange(X.shape[1]), range(_MOST_COLUMNS, X.shape[1], _MOST_COLUMNS))
+        if known := [summary for piece in pieces if (summary := X.summariser(piece, y)) is not None]:
+            return _side_by_side(known)
     sizes = [X.shape[0]] if y is None else np.bincount(y)
     order, starts = None if y is None else np.argsort(y, kind="stable"), np.r_[0, np.cumsum(sizes)]
     blocks = (X.block(span) for span in X.spans() or [slice(0, 0)])

@@ -111,7 +111,8 @@ class FoldSums:
 
     def _as_one_class(self, part: int, places: Indices) -> Summary:
         totals = _Totals(*self._totals.matrix[:, places])
-        counts = len(self._rows[part]) - totals.n_missing[:, None].astype(float)
+        n_missing = totals.n_missing if totals.n_missing.any() else totals.n_missing[:1]
+        counts = len(self._rows[part]) - n_missing[:, None].astype(float)
         return Summary(counts, totals.mean[:, None], totals.total, totals.lowest, totals.highest)
 
     def _by_class(self, part: int, places: Indices) -> Summary:

@@ -94,7 +94,9 @@ def _fit_rows(
         coefficients = solution[:, :-1] @ axes.T
     else:  # the axes themselves would be as large as X
         values, mixtures = _row_mixtures(weighted)
-        solution = solve(mixtures * values / roots, values)
+        # The wider X is, the surer a fit from nothing becomes of its own rows, and the flatter its loss.
+        flatness = len(X) / X.shape[1] if offset is None else 1
+        solution = solve(mixtures * values / roots, values * flatness)
         coefficients = ((solution[:, :-1] @ mixtures.T).astype(np.float32) @ weighted).astype(np.float64)
     return coefficients, solution[:, -1] - coefficients @ centre
 
