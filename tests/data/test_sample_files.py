@@ -133,3 +133,15 @@ def test_a_model_gets_the_quantity_that_it_was_trained_on(tmp_path):
     assert read_cohort(path, trained_on="counts").quantity == "unstranded"
     with pytest.raises(FewmarkError, match="not trained on counts"):
         read_cohort(path, trained_on="linear")
+
+
+@pytest.mark.parametrize("title", ["Counts{0}\n", "Counts of run 4\n\n", "Run 4{0}\nExported today{0}\n{0}\n"])
+@pytest.mark.parametrize("separator", ["\t", ","])
+@pytest.mark.parametrize("row", ["ENSG{0:011d}{1}{0}\n", "cg{0:08d}{1}0.{0}\n"])
+def test_a_title_above_a_file_without_a_header_changes_nothing(tmp_path, title, separator, row):
+    frames = []
+    for start in ("", title.format(separator)):
+        (tmp_path / "P1.txt").write_text(start + "".join(row.format(number, separator) for number in range(1, 40)))
+        frames.append(read_cohort(tmp_path / "P1.txt", cache=False).to_frame())
+    assert frames[0].shape == (1, 39)
+    assert frames[1].equals(frames[0])

@@ -132,7 +132,8 @@ def _gathered(files: list[_SampleFile], notes: list[str]) -> ArrayGrid:
         name = samples[samples.duplicated()][0]
         raise FewmarkError(
             f"More than one file gives the sample {name}: {some(file.path for file in files if file.sample == name)}. "
-            "Name one file for each sample, with a pattern such as */quant.sf, or rename them."
+            "Name one file for each sample, with a pattern such as */quant.sf, or rename them. If that is a title "
+            "on their first line, put a # before it."
         )
     is_aligned = all(file.features.equals(first.features) for file in files)
     features = first.features if is_aligned else _all_features(files, notes)

@@ -116,11 +116,18 @@ def _count_titles(rows: list[Row]) -> int:
     for position, row in enumerate(rows[:-1]):
         extent, below = filled_width(row.cells), rows[position + 1].cells
         heads_values = extent == width - 1 and all(map(is_number, below[1:width])) and filled_width(below) == width
+        if heads_values and width == 2 and _looks_like_title(row, rows[position + 1]):
+            continue
         narrow = 2 * extent <= width and not any(map(is_fraction, below))
         ragged_below = width > extent > 1 and sum(filled_width(other.cells) > extent for other in rows) * 2 < len(rows)
         if heads_values or ragged_below or not narrow:
             return position
     return 0
+
+
+def _looks_like_title(row: Row, below: Row) -> bool:
+    """Whether one cell is a title, not a sample's id: a spreadsheet pads it, and a person leaves a line under it."""
+    return len(row.cells) > 1 or (" " in row.cells[0] and below.line > row.line + 1)
 
 
 def _is_short(header: list[str], rows: list[Row]) -> bool:
