@@ -15,6 +15,9 @@ _MEMORY = 6
 _SUFFICIENT_FALL = 1e-4
 _MOST_RETREATS = 20
 _FLAT = 1e-3
+#: No step is more than this many times as long as the longest before it. A logistic loss that is overshot looks flat,
+#: and takes dozens of steps to come back from.
+_GROWTH = 4
 
 
 def minimise(
@@ -43,12 +46,13 @@ def minimise(
     >>> minimise(lambda x: (float((x[0] - 3) ** 2), 2 * (x - 3)), np.zeros(1), 10, 1e-6).tolist()
     [3.0]
     """
-    point, (value, gradient) = start, loss(start)
+    point, (value, gradient), reach = start, loss(start), 1.0
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
     for _ in range(most_steps):
         if np.abs(gradient).max() <= _FLAT:
             break
         step = _newton_like_step(gradient, history)
+        step *= min(1.0, reach / float(np.linalg.norm(step)))
         for _ in range(_MOST_RETREATS):
             slope, (new_value, new_gradient) = float(np.vdot(gradient, step)), loss(point + step)
             if new_value <= value + _SUFFICIENT_FALL * slope:
@@ -57,7 +61,7 @@ def minimise(
             step *= min(max(-slope / (2 * (new_value - value - slope)), 0.1), 0.5)
         else:
             break  # rounding hides any further fall
-        change = new_gradient - gradient
+        change, reach = new_gradient - gradient, max(reach, _GROWTH * float(np.linalg.norm(step)))
         if (curvature := float(np.vdot(step, change))) > 0:
             history.append((step, change, curvature))
         fall, point, value, gradient = value - new_value, point + step, new_value, new_gradient

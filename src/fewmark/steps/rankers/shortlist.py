@@ -36,7 +36,7 @@ class ShortlistRanker(Selector):
         f, n_candidates = f_statistic(X, y), self._n_candidates(X.shape[1])
         candidates = np.arange(X.shape[1])
         if n_candidates < X.shape[1]:
-            candidates = np.sort(best_first(-_turns(X, y), f)[:n_candidates])
+            candidates = np.sort(by_turns(X, y, f)[:n_candidates])
         importances = self._importances(X.select(candidates), y)
         keys = np.zeros((len(importances), X.shape[1]))
         keys[:, candidates] = importances
@@ -44,6 +44,11 @@ class ShortlistRanker(Selector):
 
     def details(self) -> dict[str, Array]:
         return {"entered": self.scores_ > 0}
+
+
+def by_turns(X: View, y: Indices, f: Floats) -> Indices:
+    """Return the columns of `X` as the classes `y` would name them, taking turns. The F statistics `f` break ties."""
+    return best_first(-_turns(X, y), f)
 
 
 def _turns(X: View, y: Indices) -> Indices:

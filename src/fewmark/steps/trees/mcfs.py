@@ -9,11 +9,14 @@ from scipy.stats import t as student
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
+from fewmark.errors import FewmarkError
 from fewmark.kernels.trees.projections import SPLIT, Sampling, grow_projections
 from fewmark.kernels.trees.records import Binned, Growth, Scratch
 from fewmark.runtime.rounds import State, run_rounds
 from fewmark.runtime.threads import thread_map
 from fewmark.steps.base import Selector, best_first
+from fewmark.steps.moments import f_statistic
+from fewmark.steps.rankers.shortlist import by_turns
 from fewmark.steps.settings import require_choice, require_number
 from fewmark.steps.trees.cost import tree_seconds
 from fewmark.steps.trees.engine import UNLIMITED, draw_seeds
@@ -75,6 +78,9 @@ class MCFS(Selector):
         confidence limit of the mean of those runs' highest scores. 0 keeps every feature, in order.
     max_bins : 32, 64, 128 or 256, default 64
         The number of levels to which each feature is rounded. The time taken is in proportion.
+    max_candidates : int or None, default None
+        Of wider input, only a shortlist of this length is ranked, as in `LassoRanker`, and the rest score zero. None
+        ranks every feature, as rmcfs does. A shortlist needs ``n_permutations=0``.
     n_jobs : int or None, default None
         The number of threads; one by default, and -1 for every core. It does not change the result.
     random_state : int, RandomState or None, default None
@@ -109,6 +115,7 @@ class MCFS(Selector):
         v: float = 1,
         n_permutations: int = 20,
         max_bins: int = 64,
+        max_candidates: int | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -123,6 +130,7 @@ class MCFS(Selector):
         self.v = v
         self.n_permutations = n_permutations
         self.max_bins = max_bins
+        self.max_candidates = max_candidates
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -138,6 +146,12 @@ class MCFS(Selector):
         require_number(self, "v", 0, 100)
         require_number(self, "n_permutations", 2, 10_000, whole=True, also=[0])
         require_choice(self, "max_bins", *BIN_COUNTS)
+        require_number(self, "max_candidates", 1, whole=True, also=[None])
+        if self.max_candidates and self.n_permutations:
+            raise FewmarkError(
+                "MCFS cannot have both max_candidates and n_permutations: a shortlist made with the true labels would "
+                "beat any shuffle. Set n_permutations = 0, or leave max_candidates out."
+            )
 
     def _shape(self, n_features: int) -> tuple[int, int]:
         """The number of projections, and the features in each."""
@@ -151,12 +165,21 @@ class MCFS(Selector):
         return int(count), size
 
     def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
-        n_projections, size = self._shape(n_features)
+        n_projections, size = self._shape(min(n_features, self.max_candidates or n_features))
         n_rows = self.train_size * min(n_samples, self.max_samples or n_samples)
         tree = _SLOWER_THAN_GINI * tree_seconds(n_rows, n_classes, size, self.max_bins, None, size)
         return n_projections * self.n_splits * tree * (1 + self.n_permutations)
 
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
+        if self.max_candidates is None or X.shape[1] <= self.max_candidates:
+            return self._rank_all(X, y)
+        listed, others = np.split(by_turns(X, y, f_statistic(X, y)), [self.max_candidates])
+        listed, scores = np.sort(listed), np.zeros(X.shape[1])
+        scores[listed], order = self._rank_all(X.select(listed), y)
+        self.interdependencies_ |= {end: listed[self.interdependencies_[end]] for end in ("source", "target")}
+        return scores, np.r_[listed[order], others]
+
+    def _rank_all(self, X: View, y: Indices) -> tuple[Floats, Indices]:
         data = quantise(X, y, int(self.max_bins), self.n_jobs, keep_edges=False).data
         sizes = np.bincount(y)
         quotas = class_quotas(sizes, self.max_samples)
