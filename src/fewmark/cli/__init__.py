@@ -21,7 +21,7 @@ COMMANDS = (
     "demo", "inspect", "discover", "predict", "validate", "adapt", "export",
     "compare", "enrich", "prioritize", "report", "recipes", "simulate", "convert",
 )  # fmt: skip
-_TRAINING_COMMANDS = ("demo", "discover", "compare")
+_NEED_SCIKIT_LEARN = ("demo", "discover", "compare", "validate", "adapt")
 _SECONDS_WITHOUT_COLLECTION = 4
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -40,7 +40,7 @@ def _common(
 ) -> None:
     """Find the few markers that tell tumour subtypes apart. For research, not for diagnosis."""
     print_notes()
-    if context.invoked_subcommand in _TRAINING_COMMANDS and "--help" not in sys.argv:
+    if context.invoked_subcommand in _NEED_SCIKIT_LEARN and "--help" not in sys.argv:
         # scikit-learn imports scipy.stats, which takes as long as the rest of it, and which few runs use.
         with import_put_off("scipy.stats"):
             import_module("sklearn.base")

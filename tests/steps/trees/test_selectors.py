@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest, t
 from sklearn.base import clone
 
-from fewmark import MCFS, Boruta, ForestClassifier, TreeClassifier
+from fewmark import MCFS, Boruta, FewmarkError, ForestClassifier, TreeClassifier
 from fewmark.kernels.trees.projections import SPLIT
 from fewmark.runtime.rounds import checkpoint
 from fewmark.steps.trees import interdependencies, mcfs
@@ -168,3 +168,18 @@ def test_class_quotas(sizes, expected):
 @pytest.mark.parametrize("step", [Boruta(), MCFS(), ForestClassifier(), TreeClassifier()])
 def test_expected_time_grows_with_the_data(step):
     assert 0 < step.expected_seconds(80, 2000, 4) < step.expected_seconds(1473, 408_765, 59)
+
+
+def test_mcfs_on_a_shortlist_equals_mcfs_on_those_columns():
+    X, y = planted((20, 20, 20), n_features=300)
+    X, settings = X[:, ::-1], {"n_projections": 200, "n_permutations": 0, "random_state": 0}
+    short = MCFS(max_candidates=30, **settings).fit(X, y)
+    listed = np.sort(short.order_[:30])
+    alone = MCFS(**settings).fit(X[:, listed], y)
+    assert set(range(294, 300)) <= set(listed) and sorted(short.order_) == list(range(300))
+    assert short.order_[:30].tolist() == listed[alone.order_].tolist() and not np.delete(short.scores_, listed).any()
+    pd.testing.assert_frame_equal(
+        *(fit.tables(names)["interdependencies"] for fit, names in [(short, range(300)), (alone, listed)])
+    )
+    with pytest.raises(FewmarkError, match="n_permutations = 0"):
+        MCFS(max_candidates=30).fit(X, y)

@@ -101,6 +101,10 @@ class DiscriminantClassifier(Classifier):
     def check_settings(self) -> None:
         require_number(self, "penalty", 1e-9, 1e9)
 
+    def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
+        """Return the rough CPU time of a fit on `n_samples` × `n_features` with `n_classes`."""
+        return n_samples * n_classes * (2e-8 + 3e-10 * n_features) + 1.5e-10 * n_features**3
+
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the training values `X` and their classes `y`, and return the classifier."""
         X, codes = self._training_data(X, y)

@@ -56,6 +56,12 @@ class JointPanel(Selector):
         require_number(self, "n_candidates", 1, whole=True)
         require_number(self, "noise", 0)
 
+    def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
+        """Return the rough CPU time of a fit on `n_samples` × `n_features` with `n_classes`."""
+        n_candidates, size = min(n_features, self.n_candidates), max(200, 3 * n_classes)
+        covariances = 1e-11 * n_samples * n_candidates * (min(n_samples, n_candidates) + n_candidates)
+        return covariances + 6e-10 * size * n_candidates * n_classes
+
     def class_averages(self) -> Floats:
         """Return the weights that give the denoised class means."""
         return self.averages_

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fewmark.errors import counted
 from fewmark.steps.base import Selector, StagedClassifier
 from fewmark.steps.registry import step_name
 from fewmark.study.design.design import Design
@@ -9,7 +10,8 @@ from fewmark.study.search.candidates import Method
 
 _RELEVANT_SHARE = 0.02  # about what a test of relevance keeps of a methylation array
 _SECONDS_PER_VALUE = 3e-9  # passes over the matrix
-_WORTH_SAYING = 60
+_SECONDS_PER_SCORE = 8e-5  # for a sample and a class: calibration, baselines, tables and the report
+_WORTH_SAYING = 15
 
 
 def expected_seconds(design: Design, methods: Sequence[Method]) -> float:
@@ -36,15 +38,24 @@ def expected_seconds(design: Design, methods: Sequence[Method]) -> float:
         )
         costs[path + method.classifier.key] = sum(cost(n, size, n_classes) for size in widths)
     per_set = sum(costs.values()) + _SECONDS_PER_VALUE * n * design.cohort.shape[1]
-    return per_set * len(trainings) * (1 + design.settings.permutations)
+    afterwards = _SECONDS_PER_SCORE * design.cohort.shape[0] * n_classes
+    return per_set * len(trainings) * (1 + design.settings.permutations) + afterwards
+
+
+def _in_words(seconds: float) -> str:
+    if seconds < 55:
+        return f"{round(seconds, -1):.0f} s"
+    return f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} min"
 
 
 def forecast(design: Design, methods: Sequence[Method], threads: int) -> list[str]:
     notes = []
     seconds = expected_seconds(design, methods) / threads
     if seconds > _WORTH_SAYING:
-        time = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} min"
-        notes.append(f"This will take roughly {time} on {threads} threads. If it is stopped, the same command resumes.")
+        notes.append(
+            f"This will take roughly {_in_words(seconds)} on {counted(threads, 'thread')}. If it is stopped, the same "
+            "command resumes."
+        )
     kept = [
         entry
         for method in methods
