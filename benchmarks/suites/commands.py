@@ -1,7 +1,8 @@
 """Commands, start-up and growth.
 
 Whole commands on simulated cohorts, start-up and report included. No peer does the whole of any of them; the steps
-inside are compared with their peers on the other pages.
+inside are compared with their peers on the other pages. `--help`, the warm demo and one sample's `predict` are
+the median of a few runs.
 """
 
 import os
@@ -20,6 +21,7 @@ from threadpoolctl import threadpool_limits
 
 import fewmark
 from benchmarks.harness import FEWMARK, table, timed, timed_command
+from fewmark.api.demo import DATA
 
 SHAPES = {
     "base": (300, 20_000, 5),
@@ -33,14 +35,23 @@ def _row(name, timing, **more):
     return {"Command": name, "Clock s": timing.wall, "CPU s": timing.cpu, "Peak MB": timing.peak_bytes / 1e6, **more}
 
 
+def _median(timings):
+    ordered = sorted(timings, key=lambda timing: timing.wall)
+    return ordered[len(ordered) // 2]
+
+
 def _start_up(folder):
     def command(*arguments, **options):
         return timed_command([*FEWMARK, *arguments], cwd=folder, **options)
 
     cold = {"env": os.environ | {"NUMBA_CACHE_DIR": str(folder / "numba"), "MPLCONFIGDIR": str(folder / "fonts")}}
-    yield _row("`--help`", min((command("--help") for _ in range(5)), key=lambda timing: timing.wall), Target="0.3 s")
+    yield _row("`--help`", _median(command("--help") for _ in range(5)), Target="0.3 s")
     yield _row("`demo`, first run, compiling", command("demo", "--out", "first", **cold), Target="30 s")
-    yield _row("`demo`, warm", command("demo", "--out", "second", **cold), Target="10 s")
+    warm = _median(command("demo", "--out", out, **cold) for out in ("second", "third", "fourth"))
+    yield _row("`demo`, warm", warm, Target="2.5 s")
+    pd.read_csv(DATA / "matrix.tsv.gz", sep="\t", usecols=[0, 1]).to_csv(folder / "one.tsv", sep="\t", index=False)
+    one = _median(command("predict", "second", "one.tsv", "--out", f"{number}.tsv") for number in range(5))
+    yield _row("`predict`, one sample", one, Target="0.6 s")
     panel = fewmark.load(folder / "second").panel
     many = pd.DataFrame(np.random.default_rng(0).normal(size=(len(panel), 10_000)), panel).add_prefix("s")
     many.round(4).to_csv(folder / "many.tsv", sep="\t")
