@@ -73,3 +73,9 @@ def test_the_command_writes_three_files_and_replaces_none(tmp_path):
     (tmp_path / "out/weights.tsv").unlink()
     assert "already holds predict.R" in str(CliRunner().invoke(app, command).exception)
     assert not (tmp_path / "out/weights.tsv").exists()
+
+
+def test_no_statement_of_the_script_is_long_enough_to_stall_r(tmp_path):
+    fewmark.export(made("portable").model, tmp_path)
+    numbers = (tmp_path / "predict.R").read_text().split("# ---- The model's numbers ----")[1]
+    assert max(statement.count("\n") for statement in numbers.split(" <- ")) < 60

@@ -21,6 +21,8 @@ from fewmark.steps.frozen.transforms import FillUndetected
 from fewmark.version import __version__
 
 _WIDTH = 118
+#: Rscript parses a statement anew after each of its lines, so one of thousands of lines would take minutes.
+_VALUES_IN_A_STATEMENT = 200
 
 
 def script(calculation: Calculation) -> bytes:
@@ -37,7 +39,7 @@ def script(calculation: Calculation) -> bytes:
         Plain ASCII, so that it runs alike in any locale.
     """
     templates = Environment(loader=PackageLoader("fewmark.exports"), undefined=StrictUndefined, trim_blocks=True)
-    templates.filters |= {"r": _literal, "comment": _comment, "line": _line}
+    templates.filters |= {"r": _literal, "stored_as": _assignment, "comment": _comment, "line": _line}
     whole, scale = calculation.signature.model, calculation.scale
     first_step = whole.steps[0] if whole.steps else None
     text = templates.get_template("predict.R").render(
@@ -89,6 +91,18 @@ def _literal(values: Any) -> str:
     lines = [", ".join(atoms[start : start + in_a_line]) for start in range(0, len(atoms), in_a_line)]
     vector = f"c({', '.join(lines)})" if len(lines) < 2 else "c(\n  " + ",\n  ".join(lines) + "\n)"
     return vector if array.ndim < 2 else f"matrix(nrow = {len(array)}, byrow = TRUE, {vector})"
+
+
+def _assignment(values: Any, name: str) -> str:
+    """The statements that give a variable its values. A long vector or matrix is built up in pieces."""
+    array = np.asarray(values, object)
+    if array.size <= _VALUES_IN_A_STATEMENT:
+        return f"{name} <- {_literal(values)}"
+    first, *others = np.split(array.ravel(), range(_VALUES_IN_A_STATEMENT, array.size, _VALUES_IN_A_STATEMENT))
+    statements = [f"{name} <- {_literal(first)}", *(f"{name} <- c({name}, {_literal(piece)})" for piece in others)]
+    if array.ndim == 2:
+        statements.append(f"{name} <- matrix({name}, nrow = {len(array)}, byrow = TRUE)")
+    return "\n".join(statements)
 
 
 def _line(line: Formula | Run) -> str:

@@ -101,22 +101,21 @@ main <- function(paths) {
 result_names <- {{ results|r }}
 {% for name, constant in calculation.constants.items() %}
 {{ constant.meaning|comment }}
-{{ name }} <- {{ constant.values|r }}
+{{ constant.values|stored_as(name) }}
 {% endfor %}
 {% if model.needs_profile %}
 # The features whose counts add up to the library size.
-profile <- {{ model.inputs|r }}
+{{ model.inputs|stored_as("profile") }}
 {% if undetected is not none %}
-profile_undetected <- {{ undetected|r }}
+{{ undetected|stored_as("profile_undetected") }}
 {% endif %}
 {% endif %}
 {% if scale.sketch %}
 # What the training profiles looked like outside the panel.
-sketch <- list(
+sketch <- list()
 {% for name, values in sketch.items() %}
-{{ name }} = {{ values|r }}{{ "," if not loop.last }}
+{{ values|stored_as("sketch$" ~ name) }}
 {% endfor %}
-)
 {% endif %}
 known_features <- unique(c({{ "profile, " if model.needs_profile }}inputs{{ ", sketch$features" if scale.sketch }}))
 input_places <- match(inputs, known_features)
