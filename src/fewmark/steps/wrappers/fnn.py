@@ -97,7 +97,7 @@ class FuzzyNetworks(CombinationModels):
 class FNNSweepWrapper(Wrapper):
     """A reconstruction of FNN-SWEEP from the description in Takahashi 2006, with genes added one at a time.
 
-    A standardised gene is high to the degree 1/(1 + exp(−wg·(z − wc))), and low otherwise. k genes give 2**k rules,
+    A standardised gene is high to the degree 1/(1 + exp(−wg·(z − wc))), and low otherwise. k genes give 2ᵏ rules,
     each activated by the product of its memberships, and the score is the sum of activations times the rules'
     outputs wf. During the search wc = 0 and wg = 2, and wf is fitted by least squares with a ridge of 0.001, which
     is what the SWEEP operator solves; every candidate is scored exactly. All three kinds of weight of each chosen
