@@ -270,3 +270,14 @@ def test_the_sketch_is_bounded_and_leaves_out_the_panel():
     assert len(sketch_of(values, np.arange(20) % 2).features) == 500
     assert 0 not in sketch_of(values, np.arange(20) % 2).features
     assert sketch_of(values[:, :21], np.arange(20) % 2) is None
+
+
+def test_a_sample_slightly_off_the_scale_keeps_its_possible_classes_and_one_far_off_does_not():
+    estimator, new = trained("log", 12)
+    shifted = pd.concat([new.iloc[:10].rename(lambda name, by=by: f"{name}+{by}") for by in range(40)])
+    shifted.iloc[:, 12:] += np.repeat(np.arange(40) / 20, 10)[:, None]  # the markers stay as they were
+    table = estimator.signature_.predict(shifted).query("distance <= 1 and reason.str.startswith('another scale')")
+    is_slight = table["reason"].str.contains("slightly")
+    assert 0 < is_slight.sum() < len(table)
+    assert (table["possible"] != "").tolist() == is_slight.tolist()
+    assert set(table["call"]) == {"no call"}

@@ -17,6 +17,8 @@ from fewmark.exports.calculation.whole import RESULTS, Calculation
 from fewmark.exports.identity import NOTICE, identity
 from fewmark.model.calls import NO_CALL, Reason
 from fewmark.model.checks import conversions, sketch
+from fewmark.model.checks.scale_rules import CLEAR_MISFIT
+from fewmark.model.checks.screening import BORDERLINE
 from fewmark.steps.frozen.transforms import FillUndetected
 from fewmark.version import __version__
 
@@ -54,6 +56,8 @@ def script(calculation: Calculation) -> bytes:
         sketch=whole.sketch and asdict(whole.sketch),
         fewest_features=sketch.FEWEST_FEATURES,
         count_unit=sketch.COUNT_UNIT,
+        clear_misfit=CLEAR_MISFIT,
+        borderline=BORDERLINE,
         most_axes=sketch.MOST_AXES,
         beta_reach=0.5 + conversions.BETA_SLACK,
         last_cycle=LAST_CYCLE,

@@ -210,6 +210,8 @@ def possible(scores: Scores, calls: Calls, classes: Array, threshold: float | No
     listed[np.arange(len(listed)), scores.probabilities.argmax(axis=1)] = True
     listed[np.arange(len(listed)), scores.predicted] = True
     has_list = np.array([reason in _WITH_A_LIST for reason in calls.reasons], bool)
+    if scores.screening is not None:
+        has_list |= scores.screening.is_borderline
     listed[~has_list | ~scores.scorable | (scores.distance > 1)] = False
     return written_lists(listed, scores.probabilities, classes)
 

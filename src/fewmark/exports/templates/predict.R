@@ -70,7 +70,8 @@ predict_sample <- function(values, in_file, sheet_row) {
   row <- mget(result_names, found)
 {% if scale.sketch %}
   fault <- profile_fault(reference, in_file[sketch_places], values, found)
-  if (nzchar(fault)) row[c("call", "reason", "possible")] <- list({{ no_call|r }}, fault, "")
+  if (nzchar(fault)) row[c("call", "reason")] <- list({{ no_call|r }}, fault)
+  if (nzchar(fault) && !startsWith(fault, {{ borderline|r }})) row$possible <- ""
 {% endif %}
   c(row, as.list(found$p))
 }

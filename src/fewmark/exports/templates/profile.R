@@ -50,7 +50,9 @@ profile_fault <- function(reference, in_file, values, found) {
   misfits <- apply(abs(levels_of(x) - levels_of(usual) - t(sketch$class_levels)) / margins, 2, max)
   apart <- sqrt(colSums((pattern - t(sketch$class_patterns))^2))
   reach <- max(min(apart), sketch$pattern_radius + sqrt({{ most_axes }} * shortfall))
-  if (min(misfits[apart <= reach]) > 1) return("{{ Reason.OTHER_SCALE }}: the values' levels differ from training")
+  misfit <- min(misfits[apart <= reach])
+  if (misfit > {{ clear_misfit }}) return("{{ Reason.OTHER_SCALE }}: the values' levels differ from training")
+  if (misfit > 1) return("{{ borderline }} off the training levels")
 {% endif %}
   ""
 }

@@ -20,8 +20,9 @@ from fewmark.model.checks.sketch import FEWEST_FEATURES, ProfileSketch, logged
 
 AS_GIVEN = -1
 
+SLIGHTLY_OFF = "the values are slightly"
 # Misfits and distances are in multiples of their limits.
-_CLEAR_MISFIT = 1.5  # a sample nearer than this may only be unusual, and is never converted
+CLEAR_MISFIT = 1.5  # a sample nearer than this may only be unusual, and is never converted
 _CLOSE_FIT = 0.75
 _RIVAL_GAP = 0.5  # a conversion that fits this much worse than the best is no rival to it
 _RIVAL_DISTANCE = 3.0
@@ -96,8 +97,9 @@ class ScaleRules:
         gaps = sketch.misfit(reference, patterns, self.scale)
         as_given = np.where(doubts == "", np.abs(gaps).max(axis=1), np.inf)
         for row in np.flatnonzero((as_given > 1) & (doubts == "")):
-            doubts[row] = f"the values are {_described(gaps[row])} than in training"
-        rows = np.flatnonzero(as_given > _CLEAR_MISFIT)
+            opening = SLIGHTLY_OFF if as_given[row] <= CLEAR_MISFIT else "the values are"
+            doubts[row] = f"{opening} {_described(gaps[row])} than in training"
+        rows = np.flatnonzero(as_given > CLEAR_MISFIT)
         if self._is_settled or not self.conversions or not len(rows):
             return choices, doubts
 
@@ -187,7 +189,7 @@ class ScaleRules:
         is_enough = np.isfinite(markers).sum(axis=1) >= _ENOUGH_MARKERS
         if self.scale == "beta":  # z-scores would pass for M-values, but for their size
             is_enough &= np.sqrt(np.nanmean(markers.astype(np.float64) ** 2, axis=1)) > _LARGER_THAN_Z
-        is_evident = changes_kind & (evidence > _CERTAINTY) & (given_distance > _CLEAR_MISFIT)
+        is_evident = changes_kind & (evidence > _CERTAINTY) & (given_distance > CLEAR_MISFIT)
         is_percent = np.array([conversion is FROM_PERCENT for conversion in self.conversions])[best]
         is_clear = (is_enough & (is_impossible | is_evident)) | is_percent
         is_certain = has_fit & is_clear & self._rivals_agree(inputs, best, is_rival)

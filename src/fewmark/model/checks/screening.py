@@ -7,12 +7,13 @@ import numpy as np
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import counted
-from fewmark.model.checks.scale_rules import AS_GIVEN, ScaleRules
+from fewmark.model.checks.scale_rules import AS_GIVEN, SLIGHTLY_OFF, ScaleRules
 from fewmark.model.checks.sketch import FEWEST_FEATURES, ProfileSketch
 
 CONSTANT = "constant profile"
 SCRAMBLED = "scrambled profile"
 OTHER_SCALE = "another scale"
+BORDERLINE = f"{OTHER_SCALE}: {SLIGHTLY_OFF}"
 PANEL_ONLY = "panel only"
 _TELLING_SHARE = 0.2  # clean samples are seldom taken for another scale, so this many suggest that the file is on one
 
@@ -42,6 +43,11 @@ class Screening:
     def blank(cls, inputs: Floats) -> "Screening":
         """Return a screening of these `inputs` that has found nothing."""
         return cls(inputs, *(np.full(len(inputs), "", object) for _ in range(3)))
+
+    @property
+    def is_borderline(self) -> Array:
+        """Which samples failed so narrowly that they may only be unusual. They get no call, but possible classes."""
+        return np.array([fault.startswith(BORDERLINE) for fault in self.faults], bool)
 
     @property
     def notes(self) -> list[str]:
