@@ -149,7 +149,7 @@ def test_nothing_to_find_gives_equal_probabilities(tmp_path):
         ({"include": "f1", "recipe": "pairs-vote"}, "chooses its own"),
         ({"panel_size": 1, "recipe": "pairs-vote"}, "smallest panel of"),
         ({"panel_size": 3, "max_panel_size": 5}, "cannot be used together"),
-        ({"folds": 100}, "more than the 60"),
+        ({"folds": 100, "group": "none"}, "more than the 60"),
         ({"group": "patient", "fold_column": "site"}, "parts the samples of one"),
         ({"group": "patient", "test": "site=A"}, "parts the samples of one"),
         ({"positive": "class00"}, "for two classes"),
@@ -344,7 +344,7 @@ def test_a_test_set_without_a_class_or_with_wrong_calls_is_flagged():
     is_test = (y == "class00") & (np.arange(80) < 40)
     X[is_test] = planted((1, 40), seed=1)[0][: is_test.sum()]
     warnings = " ".join(discover(cohort_of(X, y, t=is_test), test="t=true", panel_size=6).summary["warnings"])
-    assert "of the calls are right" in warnings
+    assert "calls are right" in warnings
     assert "these classes: class01, class02" in warnings
 
 

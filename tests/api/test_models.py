@@ -141,7 +141,7 @@ def test_a_damaged_or_newer_model_is_refused(logged, tmp_path, damage):
     else:
         old, new = {
             "newer": ('"format": 2', '"format": 99'),
-            "foreign step": ('"blend"', '"os.system"'),
+            "foreign step": ('"linear"', '"os.system"'),
             "part missing": ("intercepts", "others"),
         }[damage]
         with zipfile.ZipFile(path, "w") as archive:
@@ -166,7 +166,7 @@ def test_validate_leaves_out_training_samples_and_unknown_labels(betas):
     )
     accuracy = (results.model.predict(new)["predicted"] == new.labels)[1:].mean()
     assert checked.summary["held_out"]["accuracy"]["value"] == pytest.approx(accuracy)
-    assert len(checked.candidates) == 2
+    assert len(checked.candidates) == len(results.candidates) + len(results.ladder)
     with pytest.raises(FewmarkError, match="nothing new to score"):
         fewmark.validate(results.model, train)
 

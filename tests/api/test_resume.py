@@ -59,8 +59,8 @@ def disk(monkeypatch):
     return Disk
 
 
-def test_a_run_stopped_ten_times_loses_no_finished_task_or_round(unbroken, disk, tmp_path):
-    discover(COHORT, recipe=RECIPE, jobs=1)
+def test_a_run_stopped_ten_times_loses_no_finished_task_or_round(unbroken, disk, tmp_path, tmp_path_factory):
+    discover(COHORT, out=tmp_path_factory.mktemp("unbroken"), recipe=RECIPE, jobs=1)
     needed, disk.stored = disk.stored, 0
     for room in np.random.default_rng(0).integers(needed // 14, needed // 10, 10):
         disk.room = room

@@ -23,7 +23,8 @@ def test_demo_then_predict(tmp_path):
     assert "Khan" in done.stdout
     results = fewmark.Results.read(tmp_path / "demo")
     assert (len(results.held_out), len(results.outsiders)) == (63, 5)
-    assert (results.blind["predicted"] == results.blind["label"]).sum() >= 19
+    called = results.blind.query("call != 'no call'")
+    assert len(called) >= 15 and called["call"].tolist() == called["label"].tolist()
     assert {"report.html", "model.fewmark", "enrichment.tsv"} <= {path.name for path in results.folder.iterdir()}
 
     predict = ("predict", "demo/model.fewmark", f"{fewmark.__path__[0]}/demo_data/matrix.tsv.gz", "--out", "calls.tsv")
