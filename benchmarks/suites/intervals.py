@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import table, timed
-from fewmark.metrics.intervals import paired_difference, score_intervals
 from fewmark.metrics.metrics import METRICS, score_all
 from fewmark.study.design.folds import stratified_folds
+from fewmark.study.intervals import paired_difference, score_intervals
 
 SIMULATIONS, FRESH, TARGET = 500, 6_000, 0.88
 

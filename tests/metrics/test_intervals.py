@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from benchmarks.suites.intervals import SETTINGS, covered, simulate
-from fewmark.metrics.intervals import class_table, paired_difference, proportion_interval, score_intervals
+from fewmark.metrics.intervals import class_table, proportion_interval
 from fewmark.metrics.metrics import METRICS
+from fewmark.study.intervals import paired_difference, score_intervals
 
 RANGES = {"mcc": (-1, 1), "log_loss": (0, 14), "brier": (0, 2)}
 

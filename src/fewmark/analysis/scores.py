@@ -12,6 +12,7 @@ from fewmark.data.findings import Findings
 from fewmark.errors import counted, some
 from fewmark.metrics import intervals, metrics
 from fewmark.model.calls import MIN_CONFIDENCE, Reason
+from fewmark.study.intervals import METHOD, score_intervals
 from fewmark.study.search.held_out import HeldOut
 
 _SMALL_CLASS = 10
@@ -58,7 +59,7 @@ def score_findings(
             curves = {classes[code]: points(y == code, probabilities[:, code]) for code in shown}
             tables[name] = pd.concat(curves, names=["class"]).reset_index(level=0)
     calls = call_facts(held, classes, families)
-    facts: dict[str, Any] = {"held_out": scores, "interval_method": intervals.METHOD, "calls": calls}
+    facts: dict[str, Any] = {"held_out": scores, "interval_method": METHOD, "calls": calls}
     if positive is not None:
         facts["positive"] = by_class.iloc[positive].to_dict()
     warnings = [
@@ -86,9 +87,9 @@ def as_decided(held: HeldOut, classes: Array) -> Floats:
 def headline_scores(held: HeldOut, classes: Array, *, cross_validated: bool) -> dict[str, dict[str, float]]:
     """Every metric with its interval. Those that count right answers follow the column `predicted`."""
     options: dict[str, Any] = {"units": held.units, "cross_validated": cross_validated}
-    scores, decided = intervals.score_intervals(held.y, held.probabilities, **options), as_decided(held, classes)
+    scores, decided = score_intervals(held.y, held.probabilities, **options), as_decided(held, classes)
     if not np.array_equal(decided, held.probabilities):
-        at_threshold = intervals.score_intervals(held.y, decided, **options)
+        at_threshold = score_intervals(held.y, decided, **options)
         scores |= {name: at_threshold[name] for name in metrics.FROM_TALLIES}
     return scores
 

@@ -12,11 +12,11 @@ from fewmark.analysis.audits.repeats import repeat_findings
 from fewmark.analysis.audits.training_data import feature_findings, spoilt_findings
 from fewmark.arrays import Indices
 from fewmark.data.findings import Findings
-from fewmark.metrics.intervals import score_intervals
 from fewmark.metrics.metrics import METRICS
 from fewmark.runtime.keys import derived_seed
 from fewmark.steps.prepare.normalised import normalised
 from fewmark.study.design.folds import stratified_folds
+from fewmark.study.intervals import score_intervals
 from fewmark.study.search.held_out import held_out, held_out_rows
 from fewmark.study.search.result import StudyResult
 

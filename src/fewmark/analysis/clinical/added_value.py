@@ -10,7 +10,6 @@ from fewmark.arrays import Array, Floats
 from fewmark.data.findings import Findings
 from fewmark.data.view import View
 from fewmark.errors import some
-from fewmark.metrics.intervals import paired_difference, score_intervals
 from fewmark.model.calibration import calibrate
 from fewmark.model.density import PanelDensity
 from fewmark.model.scoring import score_features
@@ -22,6 +21,7 @@ from fewmark.steps.frozen.predictors import frozen_form
 from fewmark.steps.prepare.covariates import AddCovariates
 from fewmark.study.design.data import StudyData
 from fewmark.study.design.splits import Split
+from fewmark.study.intervals import paired_difference, score_intervals
 from fewmark.study.search.held_out import held_out
 from fewmark.study.search.panels import PanelFitter
 from fewmark.study.search.result import StudyResult

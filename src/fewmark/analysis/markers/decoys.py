@@ -9,12 +9,12 @@ from scipy import special
 from fewmark.arrays import Floats, Indices
 from fewmark.data.findings import Findings
 from fewmark.data.view import View
-from fewmark.metrics.intervals import score_interval
 from fewmark.runtime.keys import derived_seed
 from fewmark.steps.base import Selector
 from fewmark.steps.moments import f_statistic
 from fewmark.steps.prepare.covariates import adjusted_for_covariates
 from fewmark.study.design.data import StudyData
+from fewmark.study.intervals import score_interval
 from fewmark.study.search.panels import PanelFitter
 from fewmark.study.search.pipeline import FittedPipeline
 from fewmark.study.search.result import StudyResult

@@ -12,10 +12,10 @@ from fewmark.data.findings import Findings
 from fewmark.data.io.knowledge.weights import INTERCEPT
 from fewmark.data.scales import LAST_CYCLE
 from fewmark.errors import FewmarkError
-from fewmark.metrics.intervals import paired_difference, score_interval
 from fewmark.metrics.metrics import roc_points
 from fewmark.steps.frames import stacked
 from fewmark.study.design.filters import feature_positions
+from fewmark.study.intervals import paired_difference, score_interval
 from fewmark.study.search.held_out import HeldOut
 
 PANEL, INDEX = "the panel", "the published index"

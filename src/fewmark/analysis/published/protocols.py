@@ -11,7 +11,6 @@ from fewmark.analysis.published import tasks
 from fewmark.analysis.published.tasks import Answers
 from fewmark.arrays import Indices
 from fewmark.data.findings import Findings
-from fewmark.metrics.intervals import score_interval
 from fewmark.metrics.metrics import class_table, score_all
 from fewmark.runtime.keys import content_key, derived_seed
 from fewmark.runtime.task import Task
@@ -19,6 +18,7 @@ from fewmark.steps.frames import stacked
 from fewmark.steps.pairs.rglm import RGLMClassifier
 from fewmark.study.design.folds import random_share
 from fewmark.study.design.splits import Split
+from fewmark.study.intervals import score_interval
 from fewmark.study.search.candidates import Candidate, Method
 from fewmark.study.search.panels import PanelFitter
 from fewmark.study.search.result import StudyResult

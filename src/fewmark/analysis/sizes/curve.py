@@ -5,11 +5,11 @@ import pandas as pd
 
 from fewmark.arrays import Floats
 from fewmark.kernels.linear.softmax import balanced_weights
-from fewmark.metrics.intervals import score_interval
 from fewmark.metrics.metrics import score_all
 from fewmark.model.calibration import fit_temperature, temper
 from fewmark.runtime.threads import thread_map
 from fewmark.study.design.splits import Fold
+from fewmark.study.intervals import score_interval
 from fewmark.study.search.candidates import Method
 from fewmark.study.search.held_out import held_out_scores
 from fewmark.study.search.result import StudyResult

@@ -8,8 +8,8 @@ import pandas as pd
 from fewmark.analysis.scores import call_facts
 from fewmark.arrays import Array, Indices
 from fewmark.data.findings import Findings
-from fewmark.metrics.intervals import score_interval
 from fewmark.metrics.metrics import score_all
+from fewmark.study.intervals import score_interval
 from fewmark.study.search.held_out import held_out
 from fewmark.study.search.result import StudyResult
 from fewmark.study.search.tasks import panels_at
