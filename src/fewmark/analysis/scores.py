@@ -15,6 +15,7 @@ from fewmark.model.calls import MIN_CONFIDENCE, Reason
 from fewmark.study.intervals import METHOD, score_intervals
 from fewmark.study.search.held_out import HeldOut
 
+_MOST_NAMED = 20
 _SMALL_CLASS = 10
 _SET_BY_THRESHOLD = {Reason.NONE, Reason.LOW_CONFIDENCE, Reason.FAMILY_ONLY}
 _STILL_SCORED = "Their predicted classes still count, so the score may say more about the processing than the panel."
@@ -150,6 +151,6 @@ def _class_warnings(by_class: pd.DataFrame) -> list[str]:
     is_missed = (present["sensitivity"] == 0) & (present["n"] > 1)
     if len(weak := present[is_weak | is_missed].sort_values("sensitivity", kind="stable")):
         rows = weak[["class", "sensitivity", "n"]].itertuples(index=False)
-        named = ", ".join(f"{name} ({share:.0%} of {n:,})" for name, share, n in rows)
+        named = some((f"{name} ({share:.0%} of {n:,})" for name, share, n in rows), _MOST_NAMED)
         warnings.append(f"Under half of the samples of these classes are recognised: {named}.")
     return warnings

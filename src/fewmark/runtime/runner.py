@@ -88,7 +88,7 @@ class Runner:
             now, finished = time.monotonic(), bars.tasks[0].completed
             if not live and now - last_logged > _SECONDS_WORTH_LOGGING:  # a batch job's log has no bars
                 minutes = (now - start) * (total - finished) / finished / 60
-                log.info(f"{title}: {finished:.0f} of {total} done, about {minutes:.0f} min left.")
+                log.info(f"{title}: {finished:.0f} of {total} done, about {max(minutes, 1):.0f} min left.")
                 last_logged = now
 
         if not live:

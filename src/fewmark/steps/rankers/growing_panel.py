@@ -69,7 +69,7 @@ class GrowingPanel:
             shortlist = self._shortlist(pairs, errors[pairs])
             after = self._total_after(shortlist, pairs)
             if len(pairs) <= _MANY_PAIRS:
-                self.add(shortlist[after.argmin(keepdims=True)])
+                self.add(shortlist[[after.argmin()]])
             else:
                 finalists = shortlist[np.argsort(after, kind="stable")[:_FINALISTS]]
                 self.add(finalists[self._among(finalists, pairs)._round(min(room, _MOST_IN_A_ROUND))])
@@ -123,12 +123,10 @@ class GrowingPanel:
         """A copy that knows only these candidates and pairs."""
         few = copy(self)
         few.means, few.factor = self.means.take(columns, axis=1), self.factor.take(columns, axis=1)
-        few.residuals, few.variances, few.is_free = (
-            part[columns] for part in (self.residuals, self.variances, self.is_free)
-        )
-        few.first, few.second, few.noise, few.distances = (
-            part[pairs] for part in (self.first, self.second, self.noise, self.distances)
-        )
+        few.residuals, few.variances = self.residuals[columns], self.variances[columns]
+        few.is_free = self.is_free[columns]
+        few.first, few.second = self.first[pairs], self.second[pairs]
+        few.noise, few.distances = self.noise[pairs], self.distances[pairs]
         few.chosen, few.covariances = self.chosen.copy(), None
         return few
 
@@ -144,5 +142,5 @@ class GrowingPanel:
                 break
             if place == 0:
                 least_gain = _NEARLY_AS_GOOD * gain
-            self.add(free[after.argmin(keepdims=True)])
+            self.add(free[[after.argmin()]])
         return self.chosen[start:]
