@@ -1,5 +1,6 @@
 """--specificity: the threshold, what follows it, and what it is worth."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,9 @@ import fewmark
 from fewmark.analysis.clinical.operating_point import too_few_controls
 from fewmark.metrics.screening import net_benefit, predictive_values
 from fewmark.model.operating_point import OperatingPoint
+from fewmark.report.blocks import Run
+from fewmark.report.clinical_lines import clinical_lines
+from fewmark.report.sections import performance
 from tests.support import cohort_of, planted, study_of
 
 
@@ -137,3 +141,9 @@ def test_too_few_controls_are_named():
 def test_wrong_options_are_refused(options, message):
     with pytest.raises(fewmark.FewmarkError, match=message):
         fewmark.discover(cohort_of(*planted()), **options)
+
+
+def test_the_report_gives_ranges_and_says_that_the_threshold_decides(results):
+    lines = dict(clinical_lines(Run(results)))
+    assert re.fullmatch(r"PPV \S+ \(\S+ to \S+\), NPV \S+ \(\S+ to \S+\) at a .*", lines["Predictive values"])
+    assert "the class that the threshold gives it" in next(iter(performance.scores(Run(results)))).text

@@ -24,7 +24,7 @@ def clinical_lines(run: Run) -> Iterator[tuple[str, str]]:
             yield "Without it", f"Balanced accuracy {decimal(even, 3)}; compare other sizes and baselines with this."
         if "ppv" in point:
             whose = "" if point["prevalence_is_given"] else " (this cohort's; give yours with --prevalence)"
-            values = f"PPV {exact_percent(point['ppv'])}, NPV {exact_percent(point['npv'])}"
+            values = f"PPV {_with_range(point, 'ppv')}, NPV {_with_range(point, 'npv')}"
             yield "Predictive values", f"{values} at a prevalence of {exact_percent(point['prevalence'])}{whose}."
     if added := run.fact("added_value"):
         areas = ", ".join(f"{name} {decimal(value, 3)}" for name, value in added["auc"].items())
@@ -36,6 +36,12 @@ def clinical_lines(run: Run) -> Iterator[tuple[str, str]]:
     if outcome := run.fact("survival"):
         counts = f"{counted(outcome['n'], 'patient')}, {counted(outcome['n_events'], 'event')}"
         yield "Survival", f"By predicted class, {log_rank_words(outcome)} ({counts})."
+
+
+def _with_range(point: dict[str, Any], name: str) -> str:
+    """A few controls without a false alarm give a PPV of 100%, which only its range puts right."""
+    value, low, high = (exact_percent(point[name + end]) for end in ("", "_low", "_high"))
+    return f"{value} ({low} to {high})"
 
 
 def exact_percent(share: float | None) -> str:

@@ -117,7 +117,7 @@ def _audits(run: Run) -> Iterator[tuple[str, str]]:
             f"On unseen batches, balanced accuracy is {percent(across['value'])} ({percent_interval(across)})."
         )
         yield "Batch", f"{state} with class (column '{batch['column']}'). {unseen}"
-    else:
+    elif not run.fact("studies"):
         yield "Batch", "Unseen batches were not scored. To score them, name a batch column with --batch."
     if shuffled := run.fact("audits.permutation"):
         count = counted(shuffled["n"], "shuffle")

@@ -31,7 +31,10 @@ def measures(run: Run, meanings: dict[str, str]) -> pd.DataFrame:
 
 
 def scores(run: Run) -> Blocks:
-    yield Text("Every sample counts in these scores with its most probable class, whether or not it was declined.")
+    answer = (
+        "the class that the threshold gives it" if run.fact("operating_point.threshold") else "its most probable class"
+    )
+    yield Text(f"Every sample counts in these scores with {answer}, whether or not it was declined.")
     yield Table("Held-out scores", run.fact("interval_method", ""), measures(run, MEANINGS))
     yield _baselines(run)
     yield from _by_class(run)
