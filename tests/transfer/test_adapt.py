@@ -1,5 +1,7 @@
 import logging
 import shlex
+from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,9 @@ from typer.testing import CliRunner
 
 import fewmark
 from fewmark.cli import app
+from fewmark.model.adaptation import fit
 from fewmark.model.adaptation.matching import TrainingClasses, match
-from fewmark.model.adaptation.shares import estimate_shares
+from fewmark.model.adaptation.shares import Shares, estimate_shares
 from fewmark.report import page
 from tests.transfer.sites import balanced_accuracy, call_rate, pooled, site
 
@@ -172,3 +175,34 @@ def test_the_advised_command_works(default, command, tmp_path, monkeypatch):
     assert CliRunner().invoke(app, shlex.split(advice)[1:]).exit_code == 0
     table = fewmark.predict("adapted.fewmark", "new site.tsv")
     assert (table["call"] == pd.Series(LATER[1]["label"].to_numpy())).mean() > 0.5
+
+
+@pytest.mark.parametrize("measure", [lambda x: 38 - x, lambda x: 9 - x], ids=["Ct", "delta Ct"])
+@pytest.mark.parametrize("known", ["nothing", "shares", "one class"])
+def test_values_that_may_run_the_other_way_need_their_scale(measure, known):
+    model = fewmark.discover(*site("home"), "label", panel_size=6, jobs=1).model
+    matrix, sheet = site("batch")
+    assay = measure(matrix[model.panel])
+    given = {
+        "nothing": {"matrix": assay},
+        "shares": {"matrix": assay, "shares": "A=0.5"},
+        "one class": {"matrix": assay.iloc[:30], "samples": sheet.iloc[:30], "label": "label"},
+    }[known]
+    with pytest.raises(fewmark.FewmarkError, match="--scale ct"):
+        fewmark.adapt(model, **given)
+    assert balanced_accuracy(fewmark.adapt(model, **given, scale="ct"), assay, sheet) > 0.8
+
+
+def test_a_model_of_ct_values_takes_a_plain_table_for_them():
+    matrix, sheet = site("home")
+    model = fewmark.discover(36 - matrix, sheet, "label", panel_size=6, scale="ct", jobs=1).model
+    local = fewmark.adapt(model, 40 - KNOWN[0][model.panel], KNOWN[1], "label")
+    assert balanced_accuracy(local, 40 - LATER[0][model.panel], LATER[1]) > 0.85
+
+
+@pytest.mark.parametrize(("accuracy", "is_refused"), [(0.8, False), (0.99, True)])
+def test_a_model_with_more_to_lose_needs_surer_shares(default, monkeypatch, accuracy, is_refused):
+    monkeypatch.setattr(fit, "estimate_shares", lambda *_: Shares(np.array([0.6, 0.4]), doubt=0.85))
+    model = replace(default, validation=default.validation | {"held_out": {"balanced_accuracy": {"value": accuracy}}})
+    with pytest.raises(fewmark.FewmarkError, match="cannot be told") if is_refused else nullcontext():
+        fewmark.adapt(model, LATER[0])

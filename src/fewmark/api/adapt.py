@@ -16,11 +16,12 @@ from fewmark.api.running.plan import cohort_of
 from fewmark.data.cohort import Cohort
 from fewmark.data.scales import StatedScale
 from fewmark.errors import FewmarkError, counted, some
-from fewmark.model.adaptation.fit import adapted, why_not_adaptable
+from fewmark.model.adaptation.fit import adapted, could_be_cycles, why_not_adaptable
 from fewmark.model.adaptation.site_steps import has_totals
 from fewmark.model.adaptation_samples import AdaptationSamples
 from fewmark.model.calls import prior_weights
 from fewmark.model.fingerprints import Fingerprints
+from fewmark.model.scale import cohort_values
 from fewmark.model.signature import Signature
 from fewmark.study.design.filters import named_columns
 from fewmark.study.design.filters import where as select
@@ -140,7 +141,7 @@ def adapt(
         raise FewmarkError(obstacle)
     stated_shares = prior_weights(shares, signature.classes, "--shares")
     cohort = _read(signature, matrix, samples, label, [group, *named_columns(where)], scale, reading)
-    cohort, y = select(cohort, where), None
+    cohort, y = _as_cycles_if_trained_on_them(select(cohort, where), signature), None
     if cohort.label is not None:
         if shares is not None:
             raise FewmarkError("--shares and --label cannot be used together. Leave one out.")
@@ -183,6 +184,14 @@ def _read(
     if samples is not None and not hints["sheet_columns"]:
         raise FewmarkError("Name the sheet's column of known classes with --label, or leave --samples out.")
     return replace(signature.read(matrix, samples, scale, hints | reading), label=None, notes=())
+
+
+def _as_cycles_if_trained_on_them(cohort: Cohort, signature: Signature) -> Cohort:
+    """A plain table does not say that it holds Ct values. A model of them takes it so, as in `predict`."""
+    is_open = signature.model.scale.form == "ct" and cohort.form == "log" and not cohort.scale_is_stated
+    if is_open and could_be_cycles(cohort_values(cohort, signature.model.markers)):
+        return cohort.on_scale("ct")
+    return cohort
 
 
 def _are_files(samples: Any) -> bool:

@@ -27,9 +27,16 @@ from fewmark.steps.frozen.transforms import Comparisons
 FEWEST_LABELLED, FEWEST_UNLABELLED = 6, 15
 #: Beyond this `Shares.doubt`, the batch has said next to nothing about its classes.
 _MOST_DOUBT = 0.9
+#: Two classes that lie far apart, as this held-out balanced accuracy shows, lose more by a wrong mix.
+_FAR_APART, _MOST_DOUBT_IF_FAR_APART = 0.92, 0.75
 _FEW_MARKERS = 3  # these may all have one value in a sound sample
 _UNLIKELY = 0.02
 _OPPOSITE_LEVELS = -3.0  # standard errors of a correlation
+#: Unless the scale was stated, a correlation of levels below this is enough to ask for it.
+_SUSPECT_CORRELATION = -0.5
+_AGREEING_LEVELS = 2.0  # standard errors of a correlation
+_USUAL_CYCLES = (15.0, 40.0)
+_OTHER_LEVEL = 5.0  # log2 units
 
 _GIVE_LABELS = "Give a few known samples of each class, with --samples and --label"
 _CT_ADVICE = "If the values are Ct values, which fall as expression rises, say so with --scale ct"
@@ -97,12 +104,15 @@ def adapted(signature: Signature, cohort: Cohort, y: Indices | None = None, shar
     else:
         _check_direction(features[:, usable], training.on(usable), cohort)
         origin = "estimated" if shares is None else "stated"
-        shares = _estimated_shares(features[:, usable], training.on(usable), cohort) if shares is None else shares
+        if shares is None:
+            shares = _estimated_shares(features[:, usable], training.on(usable), cohort, _most_doubt(signature))
         memberships = np.tile(shares, (len(features), 1))
     batch = Batch(features, memberships, movable, training, model.classifier, density)
     held_out = batch.held_out_scores(signature.calibration)
     if y is not None:
         _check_labels(held_out, y, cohort)
+        if len(np.unique(y)) == 1 or _n_right(held_out, y) <= len(y) / model.n_classes:
+            _check_direction(features[:, usable], training.on(usable), cohort)
         if _can_reweigh(signature, batch):
             batch = replace(batch, reweighs=True)
             held_out = batch.held_out_scores(signature.calibration)
@@ -153,19 +163,43 @@ def _informative_rows(signature: Signature, cohort: Cohort, markers: pd.DataFram
 
 
 def _check_direction(values: Floats, training: TrainingClasses, cohort: Cohort) -> None:
-    """Without labels, only the markers' levels can show that the values run the other way."""
+    """Where labels do not show that the values run the right way, only the markers' levels can.
+
+    Reversed values give a model that is sure and wrong about every sample, so a mere suspicion is enough to ask.
+    """
     levels = pd.Series(np.nanmean(values, axis=0)).rank(), pd.Series(training.means.mean(axis=0)).rank()
-    if min(map(np.ptp, levels)) and levels[0].corr(levels[1]) * np.sqrt(values.shape[1] - 1) < _OPPOSITE_LEVELS:
+    correlation = levels[0].corr(levels[1]) if min(map(np.ptp, levels)) else 0.0
+    evidence = correlation * np.sqrt(values.shape[1] - 1)
+    if evidence < _OPPOSITE_LEVELS:
         raise FewmarkError(f"The markers that were high in training are low in {cohort.source}. {_CT_ADVICE}.")
+    if cohort.scale_is_stated or cohort.form != "log" or evidence > _AGREEING_LEVELS:
+        return
+    has_moved = abs(np.nanmedian(values) - np.median(training.means)) > _OTHER_LEVEL
+    if correlation < _SUSPECT_CORRELATION or (has_moved and could_be_cycles(values)):
+        raise FewmarkError(
+            f"The values of {cohort.source} could be Ct or ΔCt values, which fall as expression rises and would turn "
+            "every answer round. If they are, give --scale ct. If a higher value means more, give --scale log."
+        )
 
 
-def _estimated_shares(values: Floats, training: TrainingClasses, cohort: Cohort) -> Floats:
+def could_be_cycles(values: Floats) -> bool:
+    """Tell whether the middle one of these `values` lies where Ct values do."""
+    measured = values[np.isfinite(values)]
+    return bool(len(measured) and _USUAL_CYCLES[0] <= np.median(measured) <= _USUAL_CYCLES[1])
+
+
+def _most_doubt(signature: Signature) -> float:
+    accuracy = signature.validation.get("held_out", {}).get("balanced_accuracy", {}).get("value") or 0.0
+    return _MOST_DOUBT_IF_FAR_APART if len(signature.classes) == 2 and accuracy > _FAR_APART else _MOST_DOUBT
+
+
+def _estimated_shares(values: Floats, training: TrainingClasses, cohort: Cohort, most_doubt: float) -> Floats:
     estimate = estimate_shares(values, training)
-    if estimate.doubt > _MOST_DOUBT:
+    if estimate.doubt > most_doubt:
         raise FewmarkError(
             f"A shift of platform cannot be told from a shift of classes in {cohort.source}: its markers' levels would "
-            f"fit almost any mix of classes, and its samples form no clear groups. {_GIVE_LABELS}. Or, if you know "
-            "roughly how common each class is among these samples, state that with --shares."
+            f"fit very different mixes of classes, and its samples form no clear groups. {_GIVE_LABELS}. Or, if you "
+            "know roughly how common each class is among these samples, state that with --shares."
         )
     return estimate.values
 
