@@ -120,3 +120,10 @@ def test_auto_does_not_take_a_marker_however_little_it_varies():
     view = cohort_of(logs, y).view()
     assert 0 in ReferenceMarkers().fit(view).references_
     assert set(ReferenceMarkers().fit(view, y).references_) < set(range(1, 20))
+
+
+@pytest.mark.parametrize("option", [{"exclude": ["f50"]}, {"features": ["f0", "f1", "f2", "f51"]}])
+def test_a_reference_marker_that_was_left_out_is_explained(option):
+    cohort = counts(0)
+    with pytest.raises(fewmark.FewmarkError, match=r"f50.*--features or --exclude"):
+        fewmark.discover(cohort.to_frame(), cohort.labels, reference="f50,f51", jobs=1, **option)

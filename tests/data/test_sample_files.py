@@ -145,3 +145,9 @@ def test_a_title_above_a_file_without_a_header_changes_nothing(tmp_path, title, 
         frames.append(read_cohort(tmp_path / "P1.txt", cache=False).to_frame())
     assert frames[0].shape == (1, 39)
     assert frames[1].equals(frames[0])
+
+
+def test_homers_number_of_copies_is_not_a_sample(tmp_path):
+    rows = "".join(f"NM_{number:06d}\t{900 + number}\t1\t{number}\t{2 * number}\n" for number in range(30))
+    (tmp_path / "counts.tsv").write_text(f"Transcript\tLength\tCopies\tA\tB\n{rows}")
+    assert list(read_cohort(tmp_path / "counts.tsv", cache=False).samples.index) == ["A", "B"]

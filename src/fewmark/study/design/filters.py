@@ -97,9 +97,10 @@ def feature_positions(cohort: Cohort, ids: list[str], option: str, *, all_needed
         positions = np.where(positions < 0, by_case.fillna(-1).to_numpy(int), positions)
     absent = [name for name, position in zip(ids, positions, strict=True) if position < 0]
     if absent and (all_needed or len(absent) == len(ids)):
+        removed = " A feature that --features or --exclude leaves out cannot be named." if cohort.dropped else ""
         raise FewmarkError(
             f"{option} names features that are not among those of {cohort.source}: {some(absent)}. "
-            f"Its ids look like {some(cohort.features[:3])}."
+            f"Its ids look like {some(cohort.features[:3])}.{removed}"
         )
     return np.unique(positions[positions >= 0])
 

@@ -29,7 +29,7 @@ _SIDE_FIGURES = (
     *("coverage", "cov", "depth", "numcs", "numts", "peptides", "uniquepeptides", "msmscount", "nbeads", "flag"),
     *("total", "sum", "mean", "basemean", "median", "average", "sd", "stdev", "se", "stderr", "variance", "ctsd"),
     *("fpkmconflo", "fpkmconfhi", "posteriormeancount", "posteriorstandarddeviationofcount", "pmetpm", "pmefpkm"),
-    *("isopctfrompmetpm", "classcode", "nearestrefid", "tssid"),
+    *("isopctfrompmetpm", "classcode", "nearestrefid", "tssid", "copies"),
 )
 _ALSO_NAME_GROUPS = ("ct", "cq", "sd", "se", "gc", "beta")  # P1_CT may be a control, and P1_SD stable disease
 _MOST_QUANTITIES = 40
