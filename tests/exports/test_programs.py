@@ -6,7 +6,7 @@ import pytest
 
 import fewmark
 from tests.exports import programs
-from tests.exports.models import MAKERS, made
+from tests.exports.models import MAKERS, Case, made, simulated
 
 needs_r = pytest.mark.skipif(not programs.RSCRIPT, reason="needs R: Debian's r-base-core")
 needs_office = pytest.mark.skipif(not programs.OFFICE, reason="needs LibreOffice: Debian's libreoffice-calc-nogui")
@@ -136,3 +136,15 @@ def test_the_script_refuses_a_bad_file_and_replaces_none(text, message, tmp_path
     assert not (tmp_path / "out.tsv").exists()
     if "0,5" in text:
         assert "already exists" in programs.rscript(tmp_path, bad, bad).stderr and bad.read_text() == text
+
+
+@needs_r
+def test_the_script_declines_a_reversed_panel_of_pairs(tmp_path):
+    matrix, sheet = simulated(2, n_features=200)
+    model = fewmark.discover(matrix, sheet, "label", recipe="pairs-vote", panel_size=30, folds=3, jobs=1).model
+    fewmark.export(model, tmp_path)
+    panel = matrix[model.panel].copy()
+    panel.iloc[::2] = 38 - panel.iloc[::2]
+    found, expected = both_ways(Case(model, panel), panel, tmp_path / "panels.tsv")
+    assert_agree(found, expected)
+    assert found["reason"].str.contains("the other way").tolist() == [True, False] * 24

@@ -281,3 +281,31 @@ def test_a_sample_slightly_off_the_scale_keeps_its_possible_classes_and_one_far_
     assert 0 < is_slight.sum() < len(table)
     assert (table["possible"] != "").tolist() == is_slight.tolist()
     assert set(table["call"]) == {"no call"}
+
+
+@pytest.mark.parametrize("kind", ["log", "counts"])
+def test_a_model_of_pairs_declines_a_panel_of_unmarked_ct_values(kind):
+    estimator, new = trained(kind, 30, "pairs-vote")
+    model = estimator.signature_
+    panel = new[model.panel]
+    cycles = 38 - (panel if kind == "log" else np.log2(panel + 1))
+    assert model.predict(cycles)["reason"].str.contains("run the other way.*--scale").all()
+    assert (model.predict(cycles, scale="ct")["call"] == Y[NEW]).mean() > 0.8
+    assert (model.predict(panel + 20, scale="log")["call"] == Y[NEW]).mean() > 0.8
+
+
+def test_a_model_of_pairs_of_ct_values_declines_relative_quantities():
+    cycles, sheet = 36 - simulated("log"), pd.DataFrame({"label": Y}, simulated("log").index)
+    model = fewmark.discover(cycles[~NEW], sheet[~NEW], "label", recipe="pairs-vote", scale="ct", jobs=1).model
+    panel = cycles.loc[NEW, model.panel]
+    assert (model.predict(panel)["call"] == Y[NEW]).mean() > 0.8
+    assert model.predict(2 ** (28 - panel))["reason"].str.contains("too low for Ct values").all()
+
+
+def test_a_small_targeted_panel_of_counts_is_not_taken_as_logs():
+    frame = simulated("counts")
+    sheet = pd.DataFrame({"label": Y}, frame.index)
+    model = fewmark.discover(frame[~NEW], sheet[~NEW], "label", reference="auto", panel_size=3, jobs=1).model
+    panel = frame.loc[NEW, model.model.inputs]
+    assert (model.predict(panel)["call"] == Y[NEW]).mean() > 0.8
+    assert model.predict(np.log2(panel + 1))["reason"].str.startswith("another scale").all()

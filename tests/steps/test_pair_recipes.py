@@ -34,7 +34,7 @@ def test_saved_model_reads_only_the_order_of_its_markers(recipe, tmp_path):
     assert np.mean(plain["predicted"].to_numpy() == truth["label"].to_numpy()) > 0.75
     powers = np.random.default_rng(1).uniform(0.5, 2, (len(new), 1))
     for changed in (new**powers, np.log(new) - 20, new.rank(axis=1, pct=True)):
-        from_panel = model.predict(changed[list(found.panel["feature"])])
+        from_panel = model.predict(changed[list(found.panel["feature"])], scale="log")  # some would pass for Ct values
         pd.testing.assert_frame_equal(from_panel.drop(columns="checks"), plain.drop(columns="checks"))
 
 

@@ -188,8 +188,9 @@ def _read(
 
 def _as_cycles_if_trained_on_them(cohort: Cohort, signature: Signature) -> Cohort:
     """A plain table does not say that it holds Ct values. A model of them takes it so, as in `predict`."""
-    is_open = signature.model.scale.form == "ct" and cohort.form == "log" and not cohort.scale_is_stated
-    if is_open and could_be_cycles(cohort_values(cohort, signature.model.markers)):
+    training, is_open = signature.model.scale, cohort.form == "log" and not cohort.scale_is_stated
+    was_ct = training is not None and training.form == "ct"
+    if was_ct and is_open and could_be_cycles(cohort_values(cohort, signature.model.markers)):
         return cohort.on_scale("ct")
     return cohort
 

@@ -9,6 +9,7 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.cohort import Cohort
 from fewmark.data.scales import Form, Scale, convert, convert_back
 from fewmark.data.view import View
+from fewmark.model.checks.direction import Direction
 from fewmark.model.checks.screening import is_flat
 from fewmark.model.checks.sketch import ProfileSketch
 
@@ -88,6 +89,11 @@ class TrainingScale:
     def reference_features(self) -> Array:
         """The ids of the features outside the panel by which a sample is checked."""
         return np.empty(0, object) if self.sketch is None else self.sketch.features
+
+    @property
+    def direction(self) -> Direction:
+        """What tells a model on ranks or pairs that new values may run the other way."""
+        return Direction(self.form or self.name, float(pd.Series(self.means, dtype=float).median()))
 
     def other_features(self, cohort: Cohort, inputs: Array) -> Array:
         """Return ids of the `cohort`, besides the `inputs`, whose range is looked at for want of a sketch."""

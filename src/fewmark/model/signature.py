@@ -19,7 +19,12 @@ from fewmark.model.adaptation_samples import AdaptationSamples
 from fewmark.model.calibration import Calibration
 from fewmark.model.calls import CallRules, Calls, Scores, call_table, make_calls, possible, prior_weights
 from fewmark.model.checks.scale_rules import ScaleRules
-from fewmark.model.checks.screening import Screening, decline_blank_profiles, screen_samples
+from fewmark.model.checks.screening import (
+    Screening,
+    decline_blank_profiles,
+    decline_doubtful_directions,
+    screen_samples,
+)
 from fewmark.model.description import as_html
 from fewmark.model.explanation.background import Background
 from fewmark.model.explanation.evidence import evidence
@@ -316,6 +321,8 @@ class Signature:
         if not model.is_scale_free:
             rules = ScaleRules(training.name, training.form, stated, markers, are_probes(model.markers), self._nearest)
         screening = screen_samples(inputs, reference, markers, model.sketch, rules, training.may_be_flat, others)
+        if model.is_scale_free and stated is None and not as_read and cohort.form != "ct":
+            decline_doubtful_directions(screening, reference, markers, training.direction)
         if model.reads_gaps_as_undetected:
             decline_blank_profiles(
                 screening, reference[:, cohort.features.get_indexer(training.reference_features) >= 0]

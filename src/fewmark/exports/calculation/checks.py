@@ -11,8 +11,8 @@ from fewmark.exports.calculation.language import Constants, Routine
 from fewmark.exports.calculation.preparation import mirrored_log
 from fewmark.model.calls import Reason
 from fewmark.model.checks.conversions import BETA_SLACK, CONVERSIONS, LARGEST_M
+from fewmark.model.checks.direction import POSSIBLE_CYCLES, TOO_FEW_CYCLES, USUAL_CYCLES
 from fewmark.model.checks.scale_rules import DOUBT
-from fewmark.model.checks.sketch import FEWEST_FEATURES
 from fewmark.model.panel import PanelModel
 from fewmark.model.scale import TrainingScale
 from fewmark.model.sequenced.reads import FEWEST_FRACTIONS, SHARE_OF_FRACTIONS, simple_thousandths
@@ -68,7 +68,7 @@ class PanelChecks:
             self.main.run("reads", self._fractions(), ["value"], "Do the values come from a few reads?")
             faults.append(("reads.are_fractions", FEW_READS))
         if self.model.is_scale_free:
-            return faults
+            return [*faults, *self._doubtful_direction()]
         if impossible := self._impossible():
             self.main.let("is_off_range", impossible, "Does the values' range rule out the training scale?")
             reason = f"{Reason.OTHER_SCALE}: these do not look like {self.scale.name} values, as in training"
@@ -82,12 +82,28 @@ class PanelChecks:
         outside = self.main.let(f"{x}_outside", expression, "Which values lie well outside 0 to 1.")
         return f"sum({outside}) > count({x}) / 10"
 
+    def _doubtful_direction(self) -> list[tuple[str, str]]:
+        """The rule of `Direction.is_in_doubt`."""
+        main, direction = self.main, self.scale.direction
+        if not direction.doubt:
+            return []
+        x = main.let("marker_values", "value[marker_places]", "The markers' values.")
+        if direction.form == "ct":
+            expression = f"median({x}) > {direction.level + TOO_FEW_CYCLES}"
+        else:
+            main.let("has_decimals", f"known({x}) and {x} != round({x})", "Which are not whole numbers.")
+            in_range = f"min({x}) >= {POSSIBLE_CYCLES[0]} and max({x}) <= {POSSIBLE_CYCLES[1]}"
+            is_usual = f"median({x}) >= {USUAL_CYCLES[0]} and median({x}) <= {USUAL_CYCLES[1]}"
+            expression = f"{in_range} and {is_usual} and sum(has_decimals) > 0"
+        main.let("may_be_reversed", f"count({x}) > 0 and {expression}", "Could the values run the other way?")
+        return [("may_be_reversed", f"{Reason.OTHER_SCALE}: {direction.doubt}")]
+
     def _impossible(self) -> str:
         if self.scale.name == "beta":
             return self._are_not_betas("value")
         if self.scale.name == "log" and are_probes(self.model.markers):
             return "min(value) >= 0 and max(value) <= 1"
-        if self.scale.name == "counts" and len(self.model.inputs) >= FEWEST_FEATURES:
+        if self.scale.name == "counts":
             self.main.let("is_fractional", "known(value) and value != round(value)", "Which are not whole numbers.")
             return f"min(value) < 0 or (sum(is_fractional) > 0 and max(value) <= {LARGEST_LOG})"
         return ""

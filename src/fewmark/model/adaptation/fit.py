@@ -16,6 +16,7 @@ from fewmark.model.adaptation.recalibration import recalibrated, trust_at_site
 from fewmark.model.adaptation.shares import estimate_shares
 from fewmark.model.adaptation.site_steps import on_site
 from fewmark.model.calls import CallRules
+from fewmark.model.checks.direction import USUAL_CYCLES
 from fewmark.model.density import PanelDensity
 from fewmark.model.scale import cohort_values
 from fewmark.model.scoring import ClassScores
@@ -35,7 +36,6 @@ _OPPOSITE_LEVELS = -3.0  # standard errors of a correlation
 #: Unless the scale was stated, a correlation of levels below this is enough to ask for it.
 _SUSPECT_CORRELATION = -0.5
 _AGREEING_LEVELS = 2.0  # standard errors of a correlation
-_USUAL_CYCLES = (15.0, 40.0)
 _OTHER_LEVEL = 5.0  # log2 units
 
 _GIVE_LABELS = "Give a few known samples of each class, with --samples and --label"
@@ -185,7 +185,7 @@ def _check_direction(values: Floats, training: TrainingClasses, cohort: Cohort) 
 def could_be_cycles(values: Floats) -> bool:
     """Tell whether the middle one of these `values` lies where Ct values do."""
     measured = values[np.isfinite(values)]
-    return bool(len(measured) and _USUAL_CYCLES[0] <= np.median(measured) <= _USUAL_CYCLES[1])
+    return bool(len(measured) and USUAL_CYCLES[0] <= np.median(measured) <= USUAL_CYCLES[1])
 
 
 def _most_doubt(signature: Signature) -> float:

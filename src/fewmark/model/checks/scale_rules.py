@@ -16,7 +16,7 @@ from fewmark.model.checks.conversions import (
     Conversion,
     could_be_betas,
 )
-from fewmark.model.checks.sketch import FEWEST_FEATURES, ProfileSketch, logged
+from fewmark.model.checks.sketch import ProfileSketch, logged
 
 AS_GIVEN = -1
 
@@ -224,7 +224,7 @@ class ScaleRules:
             return (measured & ~could_be_betas(inputs)).sum(axis=1) > measured.sum(axis=1) / 10
         if self.scale == "log" and self.are_probes and self.stated is None:  # M-values seldom all lie in 0 to 1
             return np.count_nonzero((inputs < 0) | (inputs > 1), axis=1) == 0
-        if self.scale == "counts" and self.stated is None and inputs.shape[1] >= FEWEST_FEATURES:
+        if self.scale == "counts" and self.stated is None:
             are_logs = (inputs % 1 > 0).any(axis=1) & ~(inputs > LARGEST_LOG).any(axis=1)
             return np.asarray(are_logs | (inputs < 0).any(axis=1))
         return np.zeros(len(inputs), bool)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import counted
+from fewmark.model.checks.direction import Direction
 from fewmark.model.checks.scale_rules import AS_GIVEN, SLIGHTLY_OFF, ScaleRules
 from fewmark.model.checks.sketch import FEWEST_FEATURES, ProfileSketch
 
@@ -144,6 +145,13 @@ def decline_blank_profiles(found: Screening, reference: Floats) -> None:
     if reference.shape[1] >= FEWEST_FEATURES:
         is_blank = np.isnan(reference).mean(axis=1) > 0.5
         found.faults[is_blank] = f"{CONSTANT}: most values are blank, as from a failed assay"
+
+
+def decline_doubtful_directions(found: Screening, reference: Floats, markers: Indices, direction: Direction) -> None:
+    """Fault the samples that have no `reference` profile, and whose `markers` may not share the model's `direction`."""
+    is_open = (np.isfinite(reference).sum(axis=1) < FEWEST_FEATURES) & (found.faults == "")
+    is_in_doubt = direction.is_in_doubt(found.inputs[:, markers])
+    found.faults[is_open & is_in_doubt] = f"{OTHER_SCALE}: {direction.doubt}; say what they are with --scale"
 
 
 def _check_profiles(
