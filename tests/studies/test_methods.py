@@ -10,6 +10,7 @@ import pytest
 import fewmark
 from fewmark.analysis.methods.discovery import DISCOVERY
 from fewmark.analysis.methods.paragraph import WITHOUT_A_SENTENCE
+from fewmark.analysis.methods.reading import READING
 from fewmark.analysis.methods.recipe import step_phrase
 from fewmark.analysis.methods.validation import VALIDATION, training_record
 from fewmark.api.running.plan import READING_OPTIONS
@@ -237,7 +238,8 @@ def test_every_option_has_a_sentence_or_a_reason_for_none():
 
 def test_every_sentence_of_an_option_is_tested_below():
     assert DISCOVERY.options <= {key for run in EXPECTED.keys() - {external, on_a_network} for key in EXPECTED[run]}
-    assert parameters(fewmark.validate) - WITHOUT_A_SENTENCE.keys() <= EXPECTED[external].keys()
+    # Reading options share their sentences with discover, where they are tested.
+    assert parameters(fewmark.validate) - WITHOUT_A_SENTENCE.keys() - READING.options <= EXPECTED[external].keys()
 
 
 @pytest.mark.parametrize("run", EXPECTED)

@@ -18,7 +18,7 @@ _FORMS = {
 }
 
 
-@READING.sentence("manifest")
+@READING.sentence("manifest", "annotation")
 def _raw_files(cohort: Cohort) -> str:
     origin = cohort.origin
     if not origin.method:
