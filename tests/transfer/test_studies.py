@@ -42,6 +42,16 @@ def test_the_panel_holds_in_every_study(results):
     assert (effects["effect"] > 0).all()
 
 
+def test_a_study_s_level_passes_for_no_difference_between_the_classes(results):
+    """`of_the_study` is 30 higher in a study that is mostly of class B, so pooled it would differ by about 10."""
+    differences = results.differences.set_index("feature")
+    assert abs(differences.loc["of_the_study", "difference"]) < 1
+    assert differences.loc["of_the_study", "fdr"] > 0.05 > differences.loc[results.model.panel[0], "fdr"]
+    values, sheet = results.panel_values.set_index("sample"), three_studies()[1]
+    residuals = values.iloc[:, 1:] - values.groupby("label").transform("mean")
+    np.testing.assert_allclose(residuals.groupby(sheet["study"]).mean(), 0, atol=1e-3)
+
+
 def test_an_effect_is_cohens_d_within_the_study(results):
     matrix, sheet = three_studies()
     row = results.tables["study_effects"].iloc[0]

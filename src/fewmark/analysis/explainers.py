@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from fewmark.analysis.transfer.offsets import described_values
 from fewmark.arrays import Indices
 from fewmark.data.findings import Findings
 from fewmark.data.view import View
@@ -52,7 +53,7 @@ def _unmatched_biology(found: Findings, fit: FinalFit) -> list[str]:
 
 def _final_fit(result: StudyResult, knowledge: Knowledge) -> FinalFit:
     cohort, winner = result.design.training_cohort, result.final.winner
-    X, usable = normalised_view(result.design.data.values(result.design.training_rows))
+    X, usable = normalised_view(described_values(result.design))
     # From the cohort's columns to the explainers'. A constant feature gets -1, and so does the sheet's source, -1.
     place = np.full(cohort.shape[1] + 1, -1)
     place[usable] = np.arange(len(usable))

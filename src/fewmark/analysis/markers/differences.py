@@ -5,11 +5,11 @@ import numpy as np
 from fewmark.analysis.markers.best import class_markers, pair_markers
 from fewmark.analysis.markers.decoys import decoy_findings
 from fewmark.analysis.markers.moderated import ModeratedFit
+from fewmark.analysis.transfer.offsets import described_values
 from fewmark.arrays import Floats, Indices
 from fewmark.data.findings import Findings
 from fewmark.data.view import View
 from fewmark.steps.explain.markers import confused_pairs
-from fewmark.steps.prepare.normalise import LibrarySize, LogScale
 from fewmark.study.search.result import StudyResult
 
 _MOST_PAIRS = 20
@@ -26,9 +26,7 @@ def with_false_markers(result: StudyResult, differences: Findings) -> Findings:
 def difference_findings(result: StudyResult) -> Findings:
     """Test every feature on the training samples: tables `differences`, `class_markers` and `pair_markers`."""
     design, split = result.design, result.final.split.outer
-    X = design.data.view(split.rows)
-    for step in (LibrarySize(), LogScale()):
-        X = step.fit(X).apply(X)
+    X = described_values(design)
     present, codes = np.unique(split.y, return_inverse=True)
     X, y = _by_patient(X, codes, design.groups[split.rows])
     fit, classes, features = ModeratedFit.of(X, y), design.classes[present], design.cohort.features.to_numpy(object)
@@ -55,6 +53,7 @@ def difference_findings(result: StudyResult) -> Findings:
         "n_different": (table["fdr"] <= _FDR).sum(),
         "fdr": _FDR,
         "contrast": contrast,
+        "within_studies": bool(design.settings.study),
         "patients_averaged": len(y) < len(split.y),
     }
     return Findings({"differences": facts}, tables)

@@ -325,10 +325,11 @@ def _permutations(run: Discovery) -> str:
 def _single_features(run: Discovery) -> str:
     differences, decoys = (run.found.facts.get(name) for name in ("differences", "false_markers"))
     averaged = ", after averaging each patient's samples" * bool(differences and differences["patients_averaged"])
+    offsets = ", on values less each study's offset" * bool(differences and differences["within_studies"])
     return joined(
         [
             "Single features were tested by moderated t or F statistics (Smyth 2004), with Benjamini-Hochberg false "
-            f"discovery rates{averaged}."
+            f"discovery rates{offsets}{averaged}."
             if differences
             else "",
             "The share of false markers was estimated by ranking again among decoy features." if decoys else "",

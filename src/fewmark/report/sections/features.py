@@ -37,8 +37,10 @@ def differences(run: Run) -> Blocks:
             f"{facts['n_different']:,} of {facts['n_tested']:,} features differ between the classes at a false "
             f"discovery rate of {percent(facts['fdr'])}, by limma's moderated test on the training samples.",
             "A patient's samples of one class were averaged." * facts["patients_averaged"],
-            "The test allows for no batch or covariate. The features below are the best on their own, while the panel "
-            "takes those that add most to each other.",
+            "Each study's offset was taken off first, here and in the tables and pictures of the markers."
+            if facts.get("within_studies")
+            else "The test allows for no batch or covariate.",
+            "The features below are the best on their own, while the panel takes those that add most to each other.",
         )
     )
     yield from _best(run, "class_markers", ["class"], "The best markers of each class", "the other classes")

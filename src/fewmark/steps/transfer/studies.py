@@ -39,6 +39,17 @@ def offset_weights(y: Indices, studies: Indices) -> Floats:
     return np.linalg.pinv(members - (_averages(y) @ members)[y], rcond=1e-5).astype(np.float32)
 
 
+def without_offsets(X: View, y: Indices, studies: Indices) -> View:
+    """Take each study's offset off the values. The other arguments are those of `offset_weights`."""
+    to_offsets = offset_weights(y, studies)
+
+    def change(block: Floats, _: Indices) -> Floats:
+        block -= (to_offsets @ _filled_within_studies(block, studies))[studies]
+        return block
+
+    return X.map(change)
+
+
 class WithinStudies(Transform):
     """Changes the training values so that later steps learn the differences between classes within studies.
 
