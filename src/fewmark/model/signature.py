@@ -229,7 +229,7 @@ class Signature:
         table = call_table(scores, calls, self.classes)
         lists = possible(scores, calls, self.classes, self.calibration.threshold)
         table.insert(table.columns.get_loc("reason") + 1, "possible", lists)
-        table.insert(0, "sample", samples)
+        table.insert(0, "sample", np.asarray(samples))  # one type of text, whichever reader gave the ids
         table.insert(table.columns.get_loc("runner_up") + 1, "evidence", evidence(self.model, scores, self.genes))
         return table
 
