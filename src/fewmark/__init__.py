@@ -32,7 +32,7 @@ _PATHS = [
     "data.view:FeatureInfo",
     "data.view:View",
     "api.results:Results",
-    "steps.base:Classifier",
+    "steps.classifier:Classifier",
     "steps.base:Selector",
     "steps.base:Transform",
     "recipes.recipe:Recipe",

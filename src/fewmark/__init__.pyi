@@ -23,9 +23,9 @@ from fewmark.data.view import View as View
 from fewmark.errors import FewmarkError as FewmarkError
 from fewmark.model.signature import Signature as Signature
 from fewmark.recipes.recipe import Recipe as Recipe
-from fewmark.steps.base import Classifier as Classifier
 from fewmark.steps.base import Selector as Selector
 from fewmark.steps.base import Transform as Transform
+from fewmark.steps.classifier import Classifier as Classifier
 from fewmark.steps.classifiers.blend import BlendClassifier as BlendClassifier
 from fewmark.steps.classifiers.discriminant import DiscriminantClassifier as DiscriminantClassifier
 from fewmark.steps.classifiers.elm import ELMClassifier as ELMClassifier

@@ -6,7 +6,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from fewmark.data.view import View
 from fewmark.runtime.cache import TaskStore
-from fewmark.steps.base import Classifier, Sampler, StagedClassifier
+from fewmark.steps.base import Sampler
+from fewmark.steps.classifier import Classifier, StagedClassifier
 from fewmark.steps.frozen.predictors import frozen_form
 from fewmark.steps.registry import BUILT_IN, step_class
 from tests.support import planted, quickened, through_a_model_file

@@ -11,7 +11,8 @@ from fewmark.data.io.read_cohort import read_cohort
 from fewmark.metrics.metrics import METRICS
 from fewmark.recipes.files import built_in_recipes
 from fewmark.recipes.recipe import Recipe
-from fewmark.steps.base import Classifier, Selector, best_first
+from fewmark.steps.base import Selector, best_first
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.explain.base import Explainer
 from fewmark.steps.moments import f_statistic
 from fewmark.steps.registry import BUILT_IN, step_class

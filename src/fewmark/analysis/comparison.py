@@ -9,7 +9,7 @@ from fewmark.analysis.scores import call_facts
 from fewmark.data.findings import Findings
 from fewmark.errors import some
 from fewmark.metrics.metrics import class_table, score_all
-from fewmark.steps.base import Classifier
+from fewmark.steps.classifier import Classifier
 from fewmark.study.intervals import paired_difference, score_intervals
 from fewmark.study.search.candidates import Candidate
 from fewmark.study.search.held_out import HeldOut, held_out, held_out_scores

@@ -16,7 +16,7 @@ from fewmark.model.calls import MIN_CONFIDENCE, CallRules, Scores
 from fewmark.recipes.recipe import Recipe
 from fewmark.runtime.runner import open_runner
 from fewmark.runtime.threads import thread_count
-from fewmark.steps.base import Classifier
+from fewmark.steps.classifier import Classifier
 from fewmark.study.design.data import StudyData
 from fewmark.study.design.repeats import linked_groups
 from fewmark.study.design.settings import Settings

@@ -25,13 +25,13 @@ from fewmark.model.checks.screening import (
     decline_doubtful_directions,
     screen_samples,
 )
+from fewmark.model.coverage import check_coverage
 from fewmark.model.description import as_html
 from fewmark.model.explanation.background import Background
 from fewmark.model.explanation.evidence import evidence
 from fewmark.model.fingerprints import Fingerprints
 from fewmark.model.format import file
 from fewmark.model.panel import PanelModel
-from fewmark.model.portable import check_references
 from fewmark.model.raw_samples import add_raw_findings, find_reads, with_depth
 from fewmark.model.scale import cohort_values
 from fewmark.model.scoring import score_features
@@ -284,7 +284,7 @@ class Signature:
         -------
         Scores
         """
-        self._check_coverage(cohort, cohort.features.get_indexer(self.model.inputs) >= 0)
+        check_coverage(self.model, cohort, self.rules.min_profile_share, self.stand_ins)
         screening, reads, sheet = self.screen(cohort), find_reads(self, cohort), self.sheet_of(cohort)
         add_raw_findings(screening, self, cohort, reads)
         for remark in screening.remarks:
@@ -352,34 +352,6 @@ class Signature:
         Scores
         """
         return replace(self.score(screening.inputs, prior_weights, sheet), screening=screening)
-
-    def _check_coverage(self, cohort: Cohort, present: Array) -> None:
-        absent = self.model.markers[~present[self.model.marker_columns]]
-        if len(absent) and len(absent) == len(self.panel):
-            raise FewmarkError(
-                f"None of the model's {len(absent)} markers ({some(absent, 3)}) is in {cohort.source}, whose features "
-                f"are {some(cohort.features[:3])}. Give a matrix with the same kind of ids as in training."
-            )
-        check_references(self.model, present, cohort.source)
-        if self.model.needs_profile and present.sum() < self.rules.min_profile_share * self.model.usual_inputs:
-            raise FewmarkError(
-                f"The model divides counts by each sample's library size, so it needs whole profiles, but "
-                f"{cohort.source} has only {present.sum():,} of the {len(present):,} training features. Give the "
-                "whole count matrix. For a panel-only assay, train with --reference auto, or use a pair recipe."
-            )
-        references = self.model.reference_markers
-        if 2 * len(lacking := references[~np.isin(references, self.model.inputs[present])]) > len(references):
-            raise FewmarkError(
-                f"The model normalises each sample by its reference markers, but {cohort.source} lacks {len(lacking)} "
-                f"of the {len(references)}: {some(lacking, 10)}. Measure them with the panel."
-            )
-        if len(absent):
-            stand_ins = [f"{self.stand_ins[name][0][0]} for {name}" for name in absent if self.stand_ins.get(name)]
-            advice = f" For a new assay, the closest stand-ins are {some(stand_ins, 3)}." if stand_ins else ""
-            log.info(
-                f"{len(absent)} of {len(self.panel)} markers are absent from {cohort.source} ({some(absent)}). "
-                f"Predictions rest on the others, with confidence lowered to match.{advice}"
-            )
 
     def score(self, inputs: Floats, prior_weights: Floats | None = None, sheet: pd.DataFrame | None = None) -> Scores:
         """Compute probabilities and distances, without any check of the samples.

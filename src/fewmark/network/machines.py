@@ -14,7 +14,7 @@ from fewmark.kernels.arithmetic import standard_scaling
 from fewmark.network.graph import Network
 from fewmark.network.rankers import GeneRanker
 from fewmark.runtime.threads import thread_map
-from fewmark.steps.base import Classifier
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.classifiers.elm import ELMClassifier
 from fewmark.steps.classifiers.subspace import RandomSubspaceClassifier
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from fewmark.errors import FewmarkError
 from fewmark.recipes.recipe import NamedStep, Recipe
-from fewmark.steps.base import Selector, StagedClassifier
+from fewmark.steps.base import Selector
+from fewmark.steps.classifier import StagedClassifier
 from fewmark.steps.prepare.covariates import AddCovariates
 from fewmark.steps.prepare.normalise import LibrarySize
 from fewmark.steps.prepare.reference import ReferenceMarkers

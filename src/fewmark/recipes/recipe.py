@@ -19,7 +19,8 @@ from fewmark.errors import FewmarkError, suggest
 from fewmark.recipes.files import recipe_path
 from fewmark.recipes.size_rule import SizeRule
 from fewmark.runtime.keys import content_key, derived_seed
-from fewmark.steps.base import Classifier, Selector, Step, Transform, declared_columns
+from fewmark.steps.base import Selector, Step, Transform, declared_columns
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.explain.base import Explainer
 from fewmark.steps.registry import BUILT_IN, step_class, step_name
 from fewmark.steps.third_party import ForeignSelector

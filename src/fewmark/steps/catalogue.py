@@ -2,7 +2,8 @@
 
 from inspect import getdoc
 
-from fewmark.steps.base import Classifier, Sampler, Selector, Transform
+from fewmark.steps.base import Sampler, Selector, Transform
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.explain.base import Explainer
 from fewmark.steps.registry import BUILT_IN, step_class
 

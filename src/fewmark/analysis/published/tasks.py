@@ -9,7 +9,7 @@ import numpy as np
 from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.metrics.metrics import METRICS
-from fewmark.steps.base import Classifier
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.frozen.base import prepare
 from fewmark.steps.frozen.predictors import class_probabilities, on_all_classes
 from fewmark.steps.wrappers.pim import Wrapper

@@ -13,7 +13,7 @@ from fewmark.arrays import Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.linear.denoising import class_averages
 from fewmark.kernels.linear.softmax import fit_softmax, steady_weights
-from fewmark.steps.base import Classifier
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.frozen.predictors import LinearPredictor
 from fewmark.steps.settings import require_number
 

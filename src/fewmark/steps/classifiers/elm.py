@@ -9,7 +9,8 @@ from fewmark.arrays import Floats
 from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.kernels.arithmetic import standard_scaling
-from fewmark.steps.base import Classifier, as_view
+from fewmark.steps.base import as_view
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.classifiers.layers import (
     SHARPNESS,
     check_layer_settings,

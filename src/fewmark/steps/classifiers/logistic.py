@@ -4,7 +4,7 @@ import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.kernels.linear.softmax import fit_softmax
-from fewmark.steps.base import Classifier
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.frozen.predictors import LinearPredictor
 from fewmark.steps.settings import require_number
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
-from fewmark.steps.base import Classifier
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.classifiers.ripper_search import ClassSearch, SortedColumns
 from fewmark.steps.rules import Condition, Rule, class_counts, first_match, merge_bounds, rules_table, threshold_between
 from fewmark.steps.settings import require_number

@@ -13,7 +13,8 @@ from fewmark.errors import FewmarkError
 from fewmark.kernels.arithmetic import standard_scaling
 from fewmark.kernels.auc import binary_auc
 from fewmark.runtime.threads import thread_map
-from fewmark.steps.base import Classifier, as_view
+from fewmark.steps.base import as_view
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.classifiers.layers import SHARPNESS, check_layer_settings, to_probabilities
 from fewmark.steps.classifiers.members import MEMBERS, Member, State
 from fewmark.steps.one_against_rest import class_signs

@@ -12,7 +12,7 @@ from fewmark.errors import FewmarkError
 from fewmark.kernels.arithmetic import ratio
 from fewmark.kernels.linear.smo import solve_dual, solve_pairs
 from fewmark.kernels.linear.softmax import softmax
-from fewmark.steps.base import Classifier
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.frozen.predictors import LinearPredictor
 from fewmark.steps.one_against_rest import class_signs
 from fewmark.steps.settings import require_number

@@ -10,7 +10,8 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
 from fewmark.kernels.arithmetic import unbounded_ratio
 from fewmark.kernels.linear.softmax import softmax
-from fewmark.steps.base import Classifier, StagedClassifier, as_view, best_first
+from fewmark.steps.base import as_view, best_first
+from fewmark.steps.classifier import Classifier, StagedClassifier
 from fewmark.steps.filters.contrasts import Filter, from_moments, strongest
 from fewmark.steps.moments import Moments
 from fewmark.steps.settings import require_choice, require_number

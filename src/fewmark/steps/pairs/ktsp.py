@@ -8,7 +8,8 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.data.view import View
-from fewmark.steps.base import Classifier, StagedClassifier, as_view
+from fewmark.steps.base import as_view
+from fewmark.steps.classifier import Classifier, StagedClassifier
 from fewmark.steps.filters.significance import rank_test
 from fewmark.steps.frozen.transforms import LESS, compare
 from fewmark.steps.moments import class_moments

@@ -9,7 +9,8 @@ from scipy.special import expit
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.runtime.threads import thread_map
-from fewmark.steps.base import Classifier, StagedClassifier, best_first
+from fewmark.steps.base import best_first
+from fewmark.steps.classifier import Classifier, StagedClassifier
 from fewmark.steps.one_against_rest import as_probabilities, modelled_classes
 from fewmark.steps.pairs.bags import Bag, default_features_in_bag, draw_rows
 from fewmark.steps.pairs.features import is_binary

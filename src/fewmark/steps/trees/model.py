@@ -12,7 +12,7 @@ from fewmark.errors import FewmarkError
 from fewmark.kernels.trees.records import Trees
 from fewmark.kernels.trees.voting import add_votes
 from fewmark.runtime.threads import thread_map
-from fewmark.steps.base import Classifier
+from fewmark.steps.classifier import Classifier
 from fewmark.steps.trees.cost import DRAWN_SHARE, QUANTISING_SECONDS, tree_seconds
 from fewmark.steps.trees.engine import check_growth, growth_of, importances
 from fewmark.steps.trees.quantise import Quantised, quantise

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fewmark.arrays import Array, Floats, Indices
 from fewmark.kernels.linear.softmax import softmax
-from fewmark.steps.base import Classifier
+from fewmark.steps.classifier import Classifier
 
 #: Above rounding error and below any real score: added toward the larger class, it settles a score of 0.
 NUDGE = 1e-9

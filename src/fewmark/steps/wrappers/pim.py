@@ -10,7 +10,7 @@ from fewmark.arrays import Array, Floats, Indices
 from fewmark.errors import FewmarkError
 from fewmark.runtime.rounds import allow_stop
 from fewmark.runtime.threads import thread_map
-from fewmark.steps.base import StagedClassifier
+from fewmark.steps.classifier import StagedClassifier
 from fewmark.steps.one_against_rest import class_signs, modelled_classes
 from fewmark.steps.settings import require_number
 from fewmark.steps.wrappers.combination import CombinationModels

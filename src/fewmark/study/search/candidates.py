@@ -10,7 +10,7 @@ from fewmark.errors import FewmarkError
 from fewmark.recipes.recipe import NamedStep, Recipe
 from fewmark.recipes.size_rule import CHOICES, Choice
 from fewmark.runtime.keys import content_key
-from fewmark.steps.base import StagedClassifier
+from fewmark.steps.classifier import StagedClassifier
 from fewmark.steps.pairs.features import PairFeatures
 from fewmark.steps.prepare.covariates import AddCovariates
 from fewmark.study.design.data import StudyData

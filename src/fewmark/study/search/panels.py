@@ -12,7 +12,7 @@ from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.recipes.recipe import NamedStep
 from fewmark.runtime.keys import content_key
-from fewmark.steps.base import Classifier, StagedClassifier
+from fewmark.steps.classifier import Classifier, StagedClassifier
 
 
 @dataclass(frozen=True)

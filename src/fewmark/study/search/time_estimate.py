@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from fewmark.errors import counted
-from fewmark.steps.base import Selector, StagedClassifier
+from fewmark.steps.base import Selector
+from fewmark.steps.classifier import StagedClassifier
 from fewmark.steps.registry import step_name
 from fewmark.study.design.design import Design
 from fewmark.study.search.candidates import Method
