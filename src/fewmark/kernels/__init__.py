@@ -4,7 +4,8 @@ Compiled by numba, and what calls them:
 
     moments             every step that needs class means or variances
     class_pairs         the joint panel's screen
-    pair_errors         the joint panel's choice of the next marker
+    pair_errors         the errors between pairs of classes that a further marker would leave
+    panel_growth        the joint panel's forward selection
     filters             the Mann-Whitney, PART and SAM filters
     imputation          the kNN imputer
     lasso               the LASSO ranker
