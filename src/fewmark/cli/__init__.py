@@ -14,14 +14,12 @@ import typer
 from fewmark.cli.console import print_notes, say
 from fewmark.cli.help_text import PlainCommand
 from fewmark.errors import FewmarkError
-from fewmark.runtime.imports import import_put_off
 from fewmark.version import __version__
 
 COMMANDS = (
     "demo", "inspect", "discover", "predict", "validate", "adapt", "export",
     "compare", "enrich", "prioritize", "report", "recipes", "simulate", "convert",
 )  # fmt: skip
-_NEED_SCIKIT_LEARN = ("demo", "discover", "compare", "validate", "adapt")
 _SECONDS_WITHOUT_COLLECTION = 4
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -35,15 +33,10 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _common(
-    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Find the few markers that tell tumour subtypes apart. For research, not for diagnosis."""
     print_notes()
-    if context.invoked_subcommand in _NEED_SCIKIT_LEARN and "--help" not in sys.argv:
-        # scikit-learn imports scipy.stats, which takes as long as the rest of it, and which few runs use.
-        with import_put_off("scipy.stats"):
-            import_module("sklearn.base")
 
 
 for _name in COMMANDS:

@@ -8,11 +8,13 @@ it never outlives a run that was stopped.
 import gc
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
-from fewmark.data.results import read_results
+from fewmark.runtime.threads import thread_count
 
 
 class ReportWriter:
@@ -31,6 +33,7 @@ class ReportWriter:
             self._process.communicate(os.fsencode(folder))
             if self._process.returncode == 0:
                 return
+        from fewmark.data.results import read_results
         from fewmark.report.page import write_report
 
         write_report(read_results(folder), folder)
@@ -41,8 +44,31 @@ class ReportWriter:
                 self._process.kill()
 
 
+_enclosing: ContextVar[ReportWriter | None] = ContextVar("report_writer", default=None)
+
+
+@contextmanager
+def report_writer(jobs: int | None) -> Iterator[ReportWriter]:
+    """Give a writer for one report, which works in the background if `jobs` leaves a core for that.
+
+    Within another such block it gives that block's writer, so a command can start one before its slow imports.
+    """
+    if (started := _enclosing.get()) is not None:
+        yield started
+        return
+    with closing(ReportWriter()) as writer:
+        if thread_count(jobs or -1) > 1:
+            writer.start()
+        token = _enclosing.set(writer)
+        try:
+            yield writer
+        finally:
+            _enclosing.reset(token)
+
+
 def _serve() -> None:
     gc.disable()  # the process is short-lived, and collecting would take a fifth of its time
+    from fewmark.data.results import read_results
     from fewmark.report.page import rehearse, write_report
 
     rehearse()

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
-from fewmark.report.figures.canvas import Drawing
+if TYPE_CHECKING:  # the terminal's summary reads a `Run` too, and should not wait for matplotlib
+    from fewmark.report.figures.canvas import Drawing
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Chart:
     name: str
     title: str
     caption: str
-    drawing: Drawing
+    drawing: "Drawing"
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import multiprocessing
 import re
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from itertools import groupby, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from fewmark.report.checklist import CHECKLIST, checklist
 from fewmark.report.contents import charts, contents
 from fewmark.report.figures.canvas import HALF
 from fewmark.report.figures.curves import lines
-from fewmark.report.figures.export import as_pdfs, as_svg, inches_wide, inline
+from fewmark.report.figures.export import as_svg, inches_wide, inline, pdf_exporter
 from fewmark.report.figures.style import house_style
 from fewmark.report.sections.manuscript import METHODS, methods_text
 from fewmark.report.tables import cells_of
@@ -77,12 +77,12 @@ def render(results: Saved, with_files: bool = False) -> str:
 def write_report(results: Saved, folder: Path, fork: bool = False) -> None:
     """Write `report.html`, each figure as SVG and PDF, the methods and the checklist. Each file appears whole.
 
-    With `fork`, a copy of this process draws half of the figures.
+    With `fork`, a copy of this process draws some of the figures.
     """
     run = Run(results)
     with house_style():
         headline, sections = contents(run)
-        (_write_figures_in_halves if fork else _write_figures)(list(charts(sections).values()), folder)
+        (_write_figures_from_both_ends if fork else _write_figures)(list(charts(sections).values()), folder)
     svgs = {name: (folder / f"figures/{name}.svg").read_text(encoding="utf-8") for name in charts(sections)}
     _write(folder / REPORT, _html(run, headline, sections, svgs, with_files=True).encode())
     _write(folder / METHODS, methods_text(run).encode())
@@ -95,29 +95,36 @@ def rehearse() -> None:
     """Do now what only the first report of a process does: load fonts and exporters, and compile the templates."""
     for name in ("page.html", "blocks.html"):
         _TEMPLATES.get_template(name)
-    with house_style():
+    with house_style(), pdf_exporter() as as_pdf:
         figure = lines({"line": np.eye(2)}, ("x", "y"), always_key=True).figure()
         as_svg(figure)
-        as_pdfs([figure])
+        as_pdf(figure)
 
 
-def _write_figures(wanted: list[Chart], folder: Path) -> None:
-    figures = [chart.drawing.figure() for chart in wanted]
-    svgs = [as_svg(figure) for figure in figures]
-    for chart, svg, pdf in zip(wanted, svgs, as_pdfs(figures), strict=True):
-        _write(folder / f"figures/{chart.name}.svg", svg.encode())
-        _write(folder / f"figures/{chart.name}.pdf", pdf)
+def _write_figures(wanted: Iterable[Chart], folder: Path) -> None:
+    with pdf_exporter() as as_pdf:
+        for chart in wanted:
+            figure = chart.drawing.figure()
+            _write(folder / f"figures/{chart.name}.svg", as_svg(figure).encode())
+            _write(folder / f"figures/{chart.name}.pdf", as_pdf(figure))
 
 
-def _write_figures_in_halves(wanted: list[Chart], folder: Path) -> None:
-    other = multiprocessing.get_context("fork").Process(target=_write_figures, args=(wanted[1::2], folder))
+def _write_figures_from_both_ends(wanted: list[Chart], folder: Path) -> None:
+    """Two processes work toward each other, so both stay busy however unequal the figures are."""
+    context = multiprocessing.get_context("fork")
+    not_begun = context.Semaphore(len(wanted))
+
+    def write_while_any_is_left(in_order: list[Chart]) -> None:
+        _write_figures(takewhile(lambda _: not_begun.acquire(block=False), in_order), folder)
+
+    other = context.Process(target=write_while_any_is_left, args=(wanted[::-1],))
     other.start()
     try:
-        _write_figures(wanted[::2], folder)
+        write_while_any_is_left(wanted)
     finally:
         other.join()
     if other.exitcode:
-        raise ChildProcessError("Half of the figures were not drawn.")
+        raise ChildProcessError("Some of the figures were not drawn.")
 
 
 def _write(path: Path, data: bytes) -> None:

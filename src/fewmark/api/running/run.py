@@ -4,7 +4,6 @@ import logging
 import platform
 import time
 from collections.abc import Callable
-from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,10 +13,9 @@ from fewmark.api.results import Results, write_with_report
 from fewmark.data.findings import Findings
 from fewmark.data.results import SUMMARY, plain
 from fewmark.errors import FewmarkError
-from fewmark.report.background import ReportWriter
+from fewmark.report.background import report_writer
 from fewmark.runtime.keys import content_key, product_key
 from fewmark.runtime.runner import Runner, open_runner
-from fewmark.runtime.threads import thread_count
 from fewmark.version import __version__
 
 log = logging.getLogger("fewmark")
@@ -53,11 +51,10 @@ def run(
 
     if out is None:
         return finished(None)
-    with claim(Path(out)) as folder, closing(ReportWriter()) as report:
+    # A second process is worth starting only where someone is waiting.
+    with claim(Path(out)) as folder, report_writer(jobs if progress else 1) as report:
         if (folder.path / SUMMARY).exists():
             return _earlier_results(Path(out), key)
-        if progress and thread_count(jobs or -1) > 1:  # someone is waiting, and there is a core to spare
-            report.start()
         results = finished(folder.tasks)
         with folder.draft() as draft:
             write_with_report(results, draft, report)

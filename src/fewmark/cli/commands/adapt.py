@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from fewmark.cli import options as shared
 from fewmark.cli.console import say
+from fewmark.cli.warm_up import load_scikit_learn
 
 
 def adapt(
@@ -34,6 +35,7 @@ def adapt(
 ) -> None:
     """Make a model for another site or assay, from samples measured there."""
     arguments: dict[str, Any] = dict(locals()) | {"shares": ",".join(shares) if shares else None}
+    load_scikit_learn()
     from fewmark.api import adapt as api
 
     api.adapt(**arguments)

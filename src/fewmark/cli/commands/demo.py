@@ -5,14 +5,16 @@ from pathlib import Path
 from fewmark.cli.console import say, show_table
 from fewmark.cli.options import Out
 from fewmark.cli.summary import print_summary
+from fewmark.cli.warm_up import ready_for_report
 
 
 def demo(out: Out = Path("fewmark-demo")) -> None:
     """Run the main job on a real sarcoma cohort, and predict its blind samples."""
-    from fewmark.api import demo as api
+    with ready_for_report():
+        from fewmark.api import demo as api
 
-    say(api.CREDIT)
-    results = api.demo(out, progress=True)
+        say(api.CREDIT)
+        results = api.demo(out, progress=True)
     blind, outsiders = results.summary["blind"], results.summary["outsiders"]
     say(
         f"\n{blind['n']} blind samples: {blind['predicted_right']} predicted right; "

@@ -9,6 +9,7 @@ from typer import Option
 from fewmark.cli import options as shared
 from fewmark.cli.options import BIOLOGY, CLINICAL, READING, SAMPLES
 from fewmark.cli.summary import print_summary
+from fewmark.cli.warm_up import ready_for_report
 
 PANEL, VALIDATION = "Panel", "Validation"
 
@@ -88,18 +89,18 @@ def _command(name: str, description: str) -> Callable[..., None]:
         scheduler: shared.Scheduler = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key != "name"}
-        from fewmark.api import discover as api
-        from fewmark.data.io.knowledge import read_ids
-
-        for key, lists in {"include": include, "exclude": exclude}.items():
-            arguments[key] = [one for ids in lists for one in read_ids(ids)] if lists else None
-
         arguments["covariates"] = ",".join(covariates) if covariates else None
         if name == "discover" and len(recipe or ()) < 2:
             arguments["recipe"] = recipe[0] if recipe else "default"
         elif recipe is None:
             arguments["recipe"] = []
-        print_summary(getattr(api, name)(**arguments, progress=True))
+        with ready_for_report(jobs):
+            from fewmark.api import discover as api
+            from fewmark.data.io.knowledge import read_ids
+
+            for key, lists in {"include": include, "exclude": exclude}.items():
+                arguments[key] = [one for ids in lists for one in read_ids(ids)] if lists else None
+            print_summary(getattr(api, name)(**arguments, progress=True))
 
     command.__doc__ = description
     return command

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from fewmark.cli import options as shared
 from fewmark.cli.commands.predict import MinConfidence
 from fewmark.cli.summary import print_summary
+from fewmark.cli.warm_up import ready_for_report
 
 
 def validate(
@@ -46,6 +47,7 @@ def validate(
 ) -> None:
     """Score a saved model on an independent cohort."""
     arguments = dict(locals())
-    from fewmark.api import validate as api
+    with ready_for_report():
+        from fewmark.api import validate as api
 
-    print_summary(api.validate(**arguments))
+        print_summary(api.validate(**arguments))

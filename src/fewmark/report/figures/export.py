@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,22 +39,26 @@ def inline(svg: str, name: str) -> str:
     return re.sub(r"<[^>]+>", cleaned, re.sub(r">\n\s*<", "><", element))
 
 
-def as_pdfs(figures: Sequence[Figure]) -> list[bytes]:
-    """Figures that were drawn before, as PDF. Their text is left pointing at a file that is gone, so do this last.
+@contextmanager
+def pdf_exporter() -> Iterator[Callable[[Figure], bytes]]:
+    """Give a function that turns a figure into PDF. It leaves the text pointing at a temporary file, so use it last.
 
     matplotlib embeds the font, but parses all of it for each file, which takes several times as long as the drawing.
     So text that has only the usual characters is pointed at a font with only those.
     """
-    files = [io.BytesIO() for _ in figures]
+
+    def as_pdf(figure: Figure) -> bytes:
+        for text in figure.findobj(Text):
+            if _USUAL_CHARACTERS.issuperset(text.get_text()):
+                text.get_fontproperties().set_file(str(path))
+        file = io.BytesIO()
+        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
+        return file.getvalue()
+
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder) / "font.ttf"
         path.write_bytes(small_font())
-        for figure, file in zip(figures, files, strict=True):
-            for text in figure.findobj(Text):
-                if _USUAL_CHARACTERS.issuperset(text.get_text()):
-                    text.get_fontproperties().set_file(str(path))
-            figure.savefig(file, format="pdf", metadata={"CreationDate": None})
-    return [file.getvalue() for file in files]
+        yield as_pdf
 
 
 @cache
