@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from fewmark.errors import FewmarkError, some
 from fewmark.model.calls import CallRules
 from fewmark.model.operating_point import OperatingPoint
 from fewmark.runtime.keys import derived_seed
+from fewmark.runtime.threads import side_lane
 from fewmark.study.design.classes import check_are_classes, with_large_classes
 from fewmark.study.design.data import StudyData
 from fewmark.study.design.filters import class_code, feature_positions, matching, where
@@ -136,22 +137,25 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
     positive = class_code(names, settings.positive or against_the_rest(merges, names.tolist()))
     required = _required(cohort, settings)
     is_loose = settings.group is None and not patients.repeat
-    repeats = _repeats(cohort, unmerged, is_loose)
-    cohort = reach(SEEN_IN_TRAINING, _without_seen_tests(cohort, settings, patients, repeats))
-    classes, y = np.unique(cohort.labels, return_inverse=True)
-    is_test, ids = _test_mask(cohort, settings), cohort.samples.index
-    if settings.test_share is not None:
-        is_test = _drawn_tests(y, linked_groups(len(y), patients.of(cohort), repeat_positions(repeats, ids)), settings)
-    if settings.study:
-        check_studies(cohort, settings.study, is_test)
-    cohort = cohort.judged(np.flatnonzero(~is_test))
-    if cohort.scale == "counts" and (cohort.view().take(np.arange(min(cohort.shape[1], 500))) < 0).mean() > 0.01:
-        raise FewmarkError(f"{cohort.source} has negative values, so it does not hold counts. Check --scale.")
-    # Test rows must not shape the folds.
-    pairs = _repeats(cohort.subset(~is_test), unmerged, is_loose) if is_test.any() else repeats
+    with side_lane(2) as start:  # finding the repeats and the checksum each take a pass over the matrix
+        repeats = start(partial(_repeats, cohort, unmerged, is_loose))
+        if settings.test_conditions:
+            cohort = reach(SEEN_IN_TRAINING, _without_seen_tests(cohort, settings, patients, repeats()))
+        classes, y = np.unique(cohort.labels, return_inverse=True)
+        is_test, ids = _test_mask(cohort, settings), cohort.samples.index
+        if settings.test_share is not None:
+            linked = linked_groups(len(y), patients.of(cohort), repeat_positions(repeats(), ids))
+            is_test = _drawn_tests(y, linked, settings)
+        if settings.study:
+            check_studies(cohort, settings.study, is_test)
+        cohort = cohort.judged(np.flatnonzero(~is_test))
+        _check_counts(cohort)
+        data = StudyData.of(cohort, len(classes), required, sheet_columns)
+        data.cohort.checksum  # noqa: B018  (kept from here on)
+        # Test rows must not shape the folds.
+        pairs = _repeats(cohort.subset(~is_test), unmerged, is_loose) if is_test.any() else repeats()
     groups = linked_groups(len(y), patients.of(cohort), repeat_positions(pairs, ids))
     _check_folds(cohort, settings, groups)
-    data = StudyData.of(cohort, len(classes), required, sheet_columns)
     design = Design(
         cohort,
         settings,
@@ -161,7 +165,7 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
         positive,
         is_test,
         groups,
-        repeats,
+        repeats(),
         data,
         flow,
         patients,
@@ -265,6 +269,11 @@ def _without_seen_tests(cohort: Cohort, settings: Settings, patients: Patients, 
         raise FewmarkError("Every --test sample repeats a training sample. Choose test samples from other patients.")
     note = f"Left out {seen.sum()} test samples that repeat a training sample: {some(cohort.samples.index[seen])}."
     return cohort.subset(~seen, note=note) if seen.any() else cohort
+
+
+def _check_counts(cohort: Cohort) -> None:
+    if cohort.scale == "counts" and (cohort.view().take(np.arange(min(cohort.shape[1], 500))) < 0).mean() > 0.01:
+        raise FewmarkError(f"{cohort.source} has negative values, so it does not hold counts. Check --scale.")
 
 
 def _check_folds(cohort: Cohort, settings: Settings, groups: Indices) -> None:

@@ -164,17 +164,19 @@ class Study:
         Models of the splits in `only_scored` will not be saved. They borrow the profile sketch of the split's winner,
         which hardly depends on the panel and takes longer to fit than the rest of a model.
         """
-        scales = {fit: fit.model.model.scale for fit in only_scored}
-        borrowed = {fit: (scale.sketch,) for fit, scale in scales.items() if scale is not None}
-        fitting = [
-            self.task(tasks.fit_model, fit.split.outer, method, size, *borrowed.get(fit, ()))
-            for fit, method, size in wanted
-        ]
+        fitting = [self._model_task(fit, method, size, fit in only_scored) for fit, method, size in wanted]
         calibrating = [self.calibration_task(*which) for which in wanted]
         done = self.map("Fitting and calibrating models", fitting + calibrating)
         panels, calibrations = done[: len(wanted)], done[len(wanted) :]
         models = [allow_for_platforms(Signature(*each, self.rules)) for each in zip(panels, calibrations, strict=True)]
         return [self._with_threshold(model, *which) for model, which in zip(models, wanted, strict=True)]
+
+    def _model_task(self, fit: SplitFit, method: Method, size: int, may_borrow: bool) -> Task:
+        task = self.task(tasks.fit_model, fit.split.outer, method, size)
+        if not may_borrow or (scale := fit.model.model.scale) is None:
+            return task
+        lender = self._model_task(fit, fit.winner.method, fit.sizes[fit.winner], may_borrow=False)
+        return Task(content_key(task.key, lender.key), task.work, (*task.args, scale.sketch))
 
     def _with_threshold(self, model: Signature, fit: SplitFit, method: Method, size: int) -> Signature:
         """The model with its threshold set on the split's inner folds, if a specificity was asked for."""
