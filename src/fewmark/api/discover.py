@@ -10,6 +10,7 @@ from fewmark.api.results import Results
 from fewmark.api.running.plan import make_plan
 from fewmark.api.running.run import run
 from fewmark.data.scales import StatedScale
+from fewmark.data.storage.writer import sparing_memory
 from fewmark.errors import FewmarkError
 from fewmark.model.calls import MIN_CONFIDENCE
 from fewmark.recipes.recipe import Recipe
@@ -179,8 +180,9 @@ def discover(
     jobs : int, optional
         The number of threads; every usable core by default.
     memory : str or number, optional
-        The most memory to use, such as ``"8GB"``, or in bytes. By default it is what the machine has free. A matrix
-        that does not fit is worked on from a temporary file, with the same results.
+        The most memory to use, such as ``"8GB"``, or in bytes. A matrix that does not fit is worked on from a temporary
+        file, with the same results. By default the limit is what the machine has free, and a matrix of over 1 GB goes
+        to such a file in any case, if that can lie on a local disk.
     scheduler : str or distributed.Client, optional
         Run on this Dask scheduler.
     progress : bool, default False
@@ -258,7 +260,8 @@ def _study(kind: str, recipes: list[Any], arguments: dict[str, Any]) -> Results:
     scheduler, progress = arguments.pop("scheduler"), arguments.pop("progress")
     del arguments["recipe"]
     check_out(out)
-    with memory_limit(arguments.pop("memory")):
+    memory = arguments.pop("memory")
+    with memory_limit(memory), sparing_memory(memory is None):
         plan = make_plan(kind, matrix, samples, label, recipes, arguments)
         jobs = jobs_within_memory(arguments["jobs"], *plan.design.cohort.shape, len(plan.design.classes))
         return run(plan.carry_out, plan.identity, out, jobs=jobs, scheduler=scheduler, progress=progress)

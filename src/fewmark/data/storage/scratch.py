@@ -7,15 +7,26 @@ from tempfile import TemporaryFile
 from typing import IO
 
 import platformdirs
+import psutil
 
 from fewmark.errors import FewmarkError
 
 _WAY_OUT = "Make room, set FEWMARK_CACHE to a folder on a larger disk, or allow more with --memory."
+# A network's file systems are slow and often have quotas, and tmpfs is memory.
+_NOT_LOCAL_DISKS = ("nfs", "lustre", "gpfs", "beegfs", "ceph", "panfs", "weka", "cifs", "smb", "afs", "fuse.", "tmpfs")
 
 
 def cache_folder() -> Path:
     """Return the folder of the parse cache and of these files. The system's own temporary folder is often in memory."""
     return Path(os.environ.get("FEWMARK_CACHE") or platformdirs.user_cache_dir("fewmark"))
+
+
+def is_on_local_disk() -> bool:
+    """Return whether the cache's folder is as good a place as memory for what would fit in either."""
+    folder = cache_folder().resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if folder.is_relative_to(mount.mountpoint)]
+    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return nearest is not None and not nearest.fstype.startswith(_NOT_LOCAL_DISKS)
 
 
 def check_disk(what: str, n_bytes: float) -> None:

@@ -2,35 +2,53 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from math import inf
 from threading import Lock
 
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
 from fewmark.data.storage.disk import VALUE_BYTES, DiskMatrix, Stored, ValueFile, column_spans
-from fewmark.data.storage.scratch import check_disk, scratch_file
+from fewmark.data.storage.scratch import check_disk, is_on_local_disk, scratch_file
 from fewmark.errors import FewmarkError
 from fewmark.runtime.memory import spare_bytes, study_bytes
 
 #: A matrix up to this size always stays in memory, and an interim one up to that size wherever it fits.
 SMALL_BYTES, SMALL_INTERIM_BYTES = 16e6, 64e6
+LARGE_BYTES = 1e9
 _DISK_MARGIN = 1.2  # a study also keeps its class sums on the disk
 _TILE = 256  # columns that are transposed at a time, to stay in the processor's cache
 _FEWEST_ROWS = 16  # fewer rows at once would be written in tiny pieces
 
-_is_interim = ContextVar("is_interim", default=False)
+_most_in_memory = ContextVar("most_in_memory", default=inf)
 
 
 @contextmanager
-def interim(applies: bool = True) -> Iterator[None]:
-    """Mark the matrices made in this block as steps on the way. Large ones go to disk, so as to be no second copy."""
-    token = _is_interim.set(applies or _is_interim.get())
+def _on_disk_above(n_bytes: float) -> Iterator[None]:
+    token = _most_in_memory.set(min(n_bytes, _most_in_memory.get()))
     try:
         yield
     finally:
-        _is_interim.reset(token)
+        _most_in_memory.reset(token)
+
+
+def interim(applies: bool = True) -> AbstractContextManager[None]:
+    """Mark the matrices made in this block as steps on the way. Large ones go to disk, so as to be no second copy."""
+    return _on_disk_above(SMALL_INTERIM_BYTES if applies else inf)
+
+
+def sparing_memory(applies: bool = True) -> AbstractContextManager[None]:
+    """Put the very large matrices made in this block on a local disk, even where memory has room.
+
+    A study is as quick from a file that the system holds in its cache, and that memory gives way to other programs.
+    """
+    return _on_disk_above(LARGE_BYTES if applies and is_on_local_disk() else inf)
+
+
+def _is_better_on_disk(shape: tuple[int, ...]) -> bool:
+    return VALUE_BYTES * shape[0] * shape[1] > _most_in_memory.get()
 
 
 def fits_in_memory(shape: tuple[int, ...]) -> bool:
@@ -49,7 +67,7 @@ def check_room(source: str, shape: tuple[int, ...]) -> None:
 def file_for(source: str, shape: tuple[int, ...]) -> ValueFile | None:
     """Return a file for a new matrix of this `shape` from `source`, or None if it belongs in memory."""
     n_bytes, fits = VALUE_BYTES * shape[0] * shape[1], fits_in_memory(shape)
-    if fits and not (_is_interim.get() and n_bytes > SMALL_INTERIM_BYTES):
+    if fits and not _is_better_on_disk(shape):
         return None
     try:
         return ValueFile(scratch_file(_describe(source, shape), n_bytes))
@@ -181,8 +199,8 @@ def transposed(source: str, matrix: Stored) -> Stored:
 
 
 def loaded_if_it_fits(matrix: Stored) -> Stored:
-    """Return `matrix` as an array if there is room for it, and it is not an interim one."""
-    stays = not isinstance(matrix, DiskMatrix) or _is_interim.get() or not fits_in_memory(matrix.shape)
+    """Return `matrix` as an array if there is room for it, and it is not better on disk."""
+    stays = not isinstance(matrix, DiskMatrix) or _is_better_on_disk(matrix.shape) or not fits_in_memory(matrix.shape)
     return matrix if stays else np.asarray(matrix)
 
 
