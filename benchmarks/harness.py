@@ -26,6 +26,11 @@ class Timing:
     result: Any = None
     peak_bytes: int = 0
 
+    def in_words(self):
+        """A long command's cost, as a sentence."""
+        minutes = f"{self.wall / 60:.1f} minutes by the clock, {self.cpu / 60:.1f} CPU minutes"
+        return f"It took {minutes} and {self.peak_bytes / 1e9:.1f} GB."
+
 
 def timed(work, repeats=1):
     """The quickest of a few calls, by the CPU time of all this process's threads. A peer gets as many calls."""

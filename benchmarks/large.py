@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
 from benchmarks.harness import FEWMARK, timed_command
 
 
@@ -24,6 +26,13 @@ class LargeCohort:
         """The timing of the default study, whose results go into the folder `name`."""
         inputs = self.files / "matrix.parquet", "--samples", self.files / "samples.tsv", "--label", "label"
         return timed_command([*FEWMARK, "discover", *inputs, "--out", self.results / name, *options])
+
+    def table(self, name, table):
+        return pd.read_csv(self.results / name / f"{table}.tsv", sep="\t", low_memory=False)
+
+    def planted(self):
+        """The ids of the probes that the simulation made markers."""
+        return pd.read_csv(self.files / "planted.tsv", sep="\t")["feature"].unique()
 
     def outcome(self, name):
         summary = json.loads((self.results / name / "summary.json").read_text(encoding="utf-8"))
