@@ -43,3 +43,5 @@ vector_kernel = _compiler(fastmath={"reassoc", "contract", "nsz", "arcp"})
 bare_kernel = _compiler(_nrt=False)
 # The same, for a part that only other kernels call.
 bare_part = _compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# The same, for a part of an inner loop. It is written into its caller, so that no arguments are passed.
+inner_part = _compiler(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)

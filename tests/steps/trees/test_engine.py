@@ -10,7 +10,10 @@ from sklearn.datasets import load_wine
 from fewmark import ForestClassifier, TreeClassifier
 from fewmark.data.view import View
 from fewmark.kernels.trees.draws import shuffled_copies
-from fewmark.steps.trees.engine import draw_seeds
+from fewmark.kernels.trees.growth import grow
+from fewmark.kernels.trees.records import Growth, Scratch
+from fewmark.kernels.trees.sorted_growth import SortedRows, grow_sorted
+from fewmark.steps.trees.engine import UNLIMITED, draw_seeds
 from fewmark.steps.trees.quantise import BIN_COUNTS, quantise
 from tests.steps.trees import plain
 
@@ -77,6 +80,55 @@ def test_every_gain_ratio_split_is_that_of_c45(seed):
         assert (node.feature is None) == (not choices)
         if choices:
             assert choices[node.feature] == pytest.approx(max(choices.values()), abs=1e-4)
+
+
+def grown(X, y, n_bins, growth, weights, grow_tree):
+    """The nodes that `grow_tree` makes of every row, the rows in their order, and the bins."""
+    data = quantise(View.of(X, scale="log"), y, n_bins, None).data
+    work = Scratch.sized(data, X.shape[1])
+    work.rows[:], work.weights[:], work.pool[: X.shape[1]] = range(len(y)), weights, range(X.shape[1])
+    return work.nodes[: grow_tree(data, growth, work)], work.rows, data
+
+
+@given(seeds, st.sampled_from([(40, 2), (500, 2), (900, 5), (700, 60)]), st.sampled_from([32, 128]), st.booleans())
+def test_counting_in_bytes_gives_the_tree_that_weighing_does(seed, sizes, n_bins, shuffle):
+    X, y = noisy(seed, sizes[0], 1 + seed % 25, sizes[1])
+    counts = np.random.default_rng(seed).choice([1, 2, 15, 16], len(y), p=[0.7, 0.29, 0.007, 0.003])
+    trees = []
+    for factor in 1, 16:  # the second makes every row too heavy to count, and scales each sum exactly
+        growth = Growth(False, 1 + seed % 20 if shuffle else X.shape[1], UNLIMITED, float(factor), shuffle)
+        nodes = grown(X, y, n_bins, growth, factor * counts, lambda *parts: grow(*parts, len(y)))[0]
+        trees.append(nodes[nodes["feature"] >= 0][["feature", "start", "end", "low", "high"]].tolist())
+    assert trees[0] == trees[1] != []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_split_from_sorted_rows_is_that_of_c45(seed):
+    X, y = noisy(seed, 130, 5, 2 + seed)
+
+    def grow_tree(data, growth, work):
+        return grow_sorted(data, growth, work, SortedRows.sized(data, 5, 130), np.arange(5, dtype=np.uint32), 130)
+
+    nodes, rows, data = grown(X, y, 256, Growth(True, 5, UNLIMITED, 2.0, True), 1, grow_tree)
+    assert len(nodes) > 1
+    for node in nodes:
+        own = rows[node["start"] : node["end"]]
+        choices = plain.c45_choices(data.bins[:, own].T, data.labels[own], 2 + seed)
+        assert (node["feature"] < 0) == (not choices)
+        if choices:
+            assert node["ratio"] == pytest.approx(choices[node["feature"]], abs=1e-4)
+            assert node["ratio"] == pytest.approx(max(choices.values()), abs=1e-4)
+
+
+def test_sorted_rows_are_never_cut_within_a_bin():
+    X, y = np.repeat([0, 1], 20).astype("f")[:, None], np.repeat([0, 1], [15, 25])
+
+    def grow_tree(data, growth, work):
+        return grow_sorted(data, growth, work, SortedRows.sized(data, 1, 40), np.zeros(1, np.uint32), 40)
+
+    nodes = grown(X, y, 32, Growth(True, 1, UNLIMITED, 2.0, True), 1, grow_tree)[0]
+    assert nodes[["feature", "start", "end"]].tolist() == [(0, 0, 40), (-1, 0, 20), (-1, 20, 40)]
+    assert nodes["gain"][0] == pytest.approx(40 * plain.entropy(y) - 20 * plain.entropy(y[:20]), rel=1e-6)
 
 
 def test_pruning_is_that_of_c45():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewmark.arrays import Array, Floats, Indices
-from fewmark.kernels.jit import bare_kernel, bare_part
+from fewmark.kernels.jit import bare_kernel, bare_part, inner_part
 from fewmark.kernels.trees.draws import below
 from fewmark.kernels.trees.records import LEAF, MAX_BINS, Binned, Growth, Scratch, Trees
 from fewmark.kernels.trees.splits import NONE, best_split, tally
@@ -32,22 +32,43 @@ def divide(bins: Array, work: Scratch, number: int, cut: int) -> tuple[int, int]
 
 
 @bare_part
-def grow(data: Binned, growth: Growth, work: Scratch, n_rows: int) -> int:
-    """Grow `work.nodes` level by level on the first `n_rows` of `work.rows`. Returns the number of nodes."""
+def plant(work: Scratch, n_rows: int) -> int:
+    """Begin a tree on the first `n_rows` of `work.rows`. Returns its number of nodes."""
     root = work.nodes[0]
     root.start, root.end, root.depth = 0, n_rows, 0
-    number, n_nodes = np.intp(0), 1
+    return 1
+
+
+@inner_part
+def open_node(data: Binned, growth: Growth, work: Scratch, number: int) -> tuple[int, float]:
+    """Tally a node as a leaf. Returns its number of classes, or 0 if it must stay a leaf, and its weight."""
+    node = work.nodes[number]
+    present, weight = tally(data, work, np.intp(node.start), np.intp(node.end))
+    node.feature, node.weight, node.gain = LEAF, weight, 0
+    may_split = present > 1 and node.depth < growth.max_depth and weight >= 2 * growth.min_leaf
+    return present if may_split else 0, weight
+
+
+@inner_part
+def split_node(data: Binned, work: Scratch, number: int, n_nodes: int, slot: int, gain: float, ratio: float) -> int:
+    """Split a node at the cut that was noted for `slot`. Returns the new number of nodes."""
+    node = work.nodes[number]
+    node.feature, node.child, node.gain, node.ratio = work.pool[slot], n_nodes, gain, ratio
+    node.low, node.high = divide(data.bins, work, number, np.intp(work.cuts[slot]))
+    return n_nodes + 2
+
+
+@bare_kernel
+def grow(data: Binned, growth: Growth, work: Scratch, n_rows: int) -> int:
+    """Grow `work.nodes` level by level on the first `n_rows` of `work.rows`. Returns the number of nodes."""
+    number, n_nodes = np.intp(0), plant(work, n_rows)
     while number < n_nodes:
-        node = work.nodes[number]
-        start, end = np.intp(node.start), np.intp(node.end)
-        present, weight = tally(data, work, start, end)
-        node.feature, node.weight, node.gain = LEAF, weight, 0
-        if present > 1 and node.depth < growth.max_depth and weight >= 2 * growth.min_leaf:
+        present, weight = open_node(data, growth, work, number)
+        if present:
+            start, end = np.intp(work.nodes[number].start), np.intp(work.nodes[number].end)
             slot, gain, ratio = best_split(data, growth, work, start, end, present, weight)
             if slot != NONE:
-                node.feature, node.child, node.gain, node.ratio = work.pool[slot], n_nodes, gain, ratio
-                node.low, node.high = divide(data.bins, work, number, np.intp(work.cuts[slot]))
-                n_nodes += 2
+                n_nodes = split_node(data, work, number, n_nodes, slot, gain, ratio)
         number += 1
     return n_nodes
 

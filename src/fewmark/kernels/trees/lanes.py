@@ -1,28 +1,26 @@
-"""A numba type for 32 thresholds of each of three features, held in vector registers.
+"""Float32 operations on 32 thresholds of each of three features.
 
-The operations are generic LLVM vector code, which compiles to AVX-512, AVX2 or NEON alike. Three features
-are enough to hide the latency of an addition, and few enough for AVX2's sixteen registers.
+Three features are enough to hide the latency of an addition, and few enough for AVX2's sixteen registers.
 """
 
 import operator
-from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, type_callable
 
-# Callers leave out an intrinsic's first argument, which numba's own annotations do not know.
-intrinsic: Any = extending.intrinsic
+from fewmark.kernels.trees.vectors import INT, WIDTH, Vectors, address, bins_in_row, call, each, intrinsic, load, spread
 
-WIDTH = 32
 GROUP = 3
 
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_FLOATS, _INTS = ir.VectorType(_FLOAT, WIDTH), ir.VectorType(_INT, WIDTH)
-_GROUP = ir.ArrayType(_FLOATS, GROUP)
+_FLOAT = ir.FloatType()
+#: Supports + - * / with itself, or with a float32 on the left.
+LANES = Vectors("Lanes", _FLOAT, GROUP)
+_FLOATS, _INTS = LANES.vector, ir.VectorType(INT, WIDTH)
 _FUSE = ("contract",)
 
 # log2(1 + t) / t for 1 + t from √½ to √2, to float32 precision, highest power first.
@@ -35,51 +33,15 @@ _ROOT_HALF_BITS = int(np.float32(0.5**0.5).view(np.int32))
 _MANTISSA_BITS = 23
 
 
-class _LanesType(types.Type):
-    """Supports + - * / with itself, or with a float32 on the left."""
-
-
-LANES = _LanesType("Lanes")
-
-
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _GROUP)
-
-
-def _spread(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(_FLOATS(ir.Undefined), number, _INT(0))
-    return builder.shuffle_vector(first, first, _INTS(None))
-
-
-def _each(builder: Any, operation: Callable[..., Any], *operands: Any) -> Any:
-    """`operation` on each feature's vector; a float32 operand goes to every lane."""
-    parts = [
-        [_spread(builder, operand)] * GROUP if operand.type == _FLOAT else cgutils.unpack_tuple(builder, operand, GROUP)
-        for operand in operands
-    ]
-    return cgutils.pack_array(builder, [operation(*vectors) for vectors in zip(*parts, strict=True)])
-
-
-def _call(builder: Any, name: str, returns: Any, *arguments: Any, **options: Any) -> Any:
-    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
-
-
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-
-
 def _define_arithmetic(symbol: Any, instruction: str) -> None:
     @type_callable(symbol)
     def _typed(_: Any) -> Any:
         return lambda left, right: LANES if right == LANES and left in (LANES, types.float32) else None
 
-    @lower_builtin(symbol, _LanesType, _LanesType)
-    @lower_builtin(symbol, types.float32, _LanesType)
+    @lower_builtin(symbol, Vectors, Vectors)
+    @lower_builtin(symbol, types.float32, Vectors)
     def _lowered(_: Any, builder: Any, __: Any, operands: Any) -> Any:
-        return _each(builder, lambda left, right: getattr(builder, instruction)(left, right, flags=_FUSE), *operands)
+        return each(builder, lambda left, right: getattr(builder, instruction)(left, right, flags=_FUSE), *operands)
 
 
 _define_arithmetic(operator.add, "fadd")
@@ -90,7 +52,7 @@ _define_arithmetic(operator.truediv, "fdiv")
 
 @intrinsic
 def zeros(_: Any) -> Any:
-    return LANES(), lambda *_: _GROUP(None)
+    return LANES(), lambda *_: LANES.layout(None)
 
 
 @intrinsic
@@ -98,15 +60,9 @@ def look_up(_: Any, table: Any, bins: Any, starts: Any, row: Any) -> Any:
     """For each of the features that begin at `starts` in `bins`, the row of `table` for its bin in `row`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        index = context.get_value_type(types.intp)
-        offset = context.cast(builder, arguments[3], row, types.intp)
-        vectors = []
-        for start in cgutils.unpack_tuple(builder, arguments[2], GROUP):
-            code = builder.load(builder.gep(_address(context, builder, bins, arguments[1], start), [offset]))
-            first = _address(
-                context, builder, table, arguments[0], builder.mul(builder.zext(code, index), index(WIDTH))
-            )
-            vectors.append(builder.load(builder.bitcast(first, _FLOATS.as_pointer()), align=4))
+        codes = bins_in_row(context, builder, signature.args[1:], arguments[1:])
+        rows = [address(context, builder, table, arguments[0], builder.mul(code, code.type(WIDTH))) for code in codes]
+        vectors = [load(builder, first, _FLOATS) for first in rows]
         return cgutils.pack_array(builder, vectors)
 
     return LANES(table, bins, starts, row), generate
@@ -127,7 +83,7 @@ def x_log2_x(_: Any, lanes: Any) -> Any:
                 total = builder.fadd(builder.fmul(total, t, flags=_FUSE), term, flags=_FUSE)
             return builder.fmul(x, total, flags=_FUSE)
 
-        return _each(builder, one, arguments[0])
+        return each(builder, one, arguments[0])
 
     return LANES(LANES), generate
 
@@ -140,9 +96,21 @@ def only_where(_: Any, score: Any, amount: Any, least: Any) -> Any:
         def one(score: Any, amount: Any, least: Any) -> Any:
             return builder.select(builder.fcmp_ordered(">=", amount, least), score, _FLOATS(-np.inf))
 
-        return _each(builder, one, *arguments)
+        return each(builder, one, *arguments)
 
     return LANES(LANES, LANES, types.float32), generate
+
+
+@intrinsic
+def any_reaches(_: Any, score: Any, bar: Any) -> Any:
+    """Whether some lane of `score` is at least `bar`."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        reached = each(builder, lambda scores, bars: builder.fcmp_ordered(">=", scores, bars), *arguments)
+        in_any_feature = reduce(builder.or_, cgutils.unpack_tuple(builder, reached, GROUP))
+        return builder.icmp_unsigned("!=", builder.bitcast(in_any_feature, INT), INT(0))
+
+    return types.boolean(LANES, types.float32), generate
 
 
 @intrinsic
@@ -152,9 +120,9 @@ def peaks(_: Any, score: Any, other: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         found = []
         for scores, others in zip(*(cgutils.unpack_tuple(builder, lanes, GROUP) for lanes in arguments), strict=True):
-            top = _call(builder, f"llvm.vector.reduce.fmax.v{WIDTH}f32", _FLOAT, scores, fastmath=("nnan", "nsz"))
-            at_top = builder.bitcast(builder.fcmp_ordered("==", scores, _spread(builder, top)), _INT)
-            lane = builder.and_(builder.cttz(at_top, cgutils.false_bit), _INT(WIDTH - 1))
+            top = call(builder, f"llvm.vector.reduce.fmax.v{WIDTH}f32", _FLOAT, scores, fastmath=("nnan", "nsz"))
+            at_top = builder.bitcast(builder.fcmp_ordered("==", scores, spread(builder, top)), INT)
+            lane = builder.and_(builder.cttz(at_top, cgutils.false_bit), INT(WIDTH - 1))
             found.append((top, lane, builder.extract_element(others, lane)))
         columns = [cgutils.pack_array(builder, column) for column in zip(*found, strict=True)]
         return context.make_tuple(builder, signature.return_type, columns)
@@ -168,9 +136,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask for the cache line at a flat index of an array."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        pointer = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
-        to_read, keep_in_every_cache, as_data = _INT(0), _INT(3), _INT(1)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, keep_in_every_cache, as_data)
+        pointer = builder.bitcast(address(context, builder, array, *arguments), cgutils.voidptr_t)
+        to_read, keep_in_every_cache, as_data = INT(0), INT(3), INT(1)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, to_read, keep_in_every_cache, as_data)
         return context.get_dummy_value()
 
     return types.none(array, types.intp), generate

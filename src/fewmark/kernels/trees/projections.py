@@ -7,9 +7,9 @@ import numpy as np
 from fewmark.arrays import Array, Indices
 from fewmark.kernels.jit import bare_part, kernel
 from fewmark.kernels.trees.draws import draw_into
-from fewmark.kernels.trees.growth import grow
 from fewmark.kernels.trees.pruning import leaf_of, majority, prune
 from fewmark.kernels.trees.records import LEAF, Binned, Growth, Scratch
+from fewmark.kernels.trees.sorted_growth import SortedRows, grow_sorted
 
 #: A split node: its parent's position among the splits (−1 for a root), and its tree's score on the test rows.
 SPLIT = np.dtype(
@@ -75,6 +75,7 @@ def grow_projections(
     data: Binned,
     growth: Growth,
     work: Scratch,
+    lists: SortedRows,
     sampling: Sampling,
     projections: Indices,
     seeds: Array,
@@ -85,10 +86,9 @@ def grow_projections(
     by_node, count = np.empty(len(work.nodes), np.intp), np.intp(0)
     for number in range(len(projections)):
         work.state[0], members = seeds[number], sampling.members.copy()
-        for slot in range(projections.shape[1]):
-            work.pool[slot] = projections[number, slot]
         for _ in range(n_splits):
-            n_nodes = prune(data, work, grow(data, growth, work, _draw_rows(sampling, members, work)))
+            n_rows = _draw_rows(sampling, members, work)
+            n_nodes = prune(data, work, grow_sorted(data, growth, work, lists, projections[number], n_rows))
             accuracy = _mean_recall(data, sampling, members, work, n_nodes, by_node)
             count = _write_splits(work, n_nodes, accuracy, by_node, splits, count)
     return count  # type: ignore[return-value]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fewmark.arrays import Array, Floats, Indices
-from fewmark.kernels.trees.lanes import GROUP, WIDTH
+from fewmark.kernels.trees.counts import BATCH, MOST_IN_ROW
+from fewmark.kernels.trees.vectors import WIDTH
 
 MAX_BINS = 256
 CACHE_LINE = 64
@@ -30,6 +31,9 @@ def aligned(n_rows: int, n_columns: int, dtype: type) -> Array:
 #: Row `MAX_BINS + bin - first` is 1 in the lanes whose threshold, `first + lane`, sends that bin to the left.
 GOES_LEFT = aligned(2 * MAX_BINS, WIDTH, np.float32)
 GOES_LEFT[:] = np.arange(-MAX_BINS, MAX_BINS)[:, None] <= np.arange(WIDTH)
+#: Row w is all of `GOES_LEFT` times w. The rows are padded, or they would compete for the same places in the cache.
+STEPS = aligned(MOST_IN_ROW + 1, GOES_LEFT.size + WIDTH * WIDTH, np.uint8)
+STEPS[:, : GOES_LEFT.size] = np.outer(np.arange(len(STEPS)), GOES_LEFT)
 
 
 class Binned(NamedTuple):
@@ -41,6 +45,7 @@ class Binned(NamedTuple):
     n_classes: int
     n_bins: int
     goes_left: Floats = GOES_LEFT
+    steps: Array = STEPS
 
 
 class Growth(NamedTuple):
@@ -57,7 +62,7 @@ class Scratch(NamedTuple):
     """One thread's working memory."""
 
     state: Array  # the random generator
-    pool: Indices  # the features on offer, and GROUP spare places
+    pool: Indices  # the features on offer, and BATCH spare places
     rows: Indices  # the tree's rows, grouped by class within each node
     spare_rows: Indices
     weights: Floats  # by row
@@ -65,6 +70,10 @@ class Scratch(NamedTuple):
     node_weights: Floats  # by position in the node being split
     class_ends: Indices
     class_totals: Floats
+    offsets: Indices  # these four if the weights are whole: by position, where the row of STEPS for its weight begins
+    class_counts: Indices
+    run_ends: Indices  # of runs of classes whose squared counts add up within two bytes
+    counts: Array  # thresholds in sets of WIDTH × classes × a batch of features
     lines: Indices  # where the node's rows lie in a feature, in cache lines
     scores: Floats  # these three by position in the pool
     cuts: Indices
@@ -72,7 +81,7 @@ class Scratch(NamedTuple):
 
     @classmethod
     def sized(cls, data: Binned, n_offered: int) -> "Scratch":
-        n_rows, n_slots = len(data.labels), n_offered + GROUP
+        n_rows, n_slots = len(data.labels), n_offered + BATCH
         return cls(
             state=np.zeros(1, np.uint64),
             pool=np.zeros(n_slots, np.uint32),
@@ -83,6 +92,10 @@ class Scratch(NamedTuple):
             node_weights=np.empty(n_rows, np.float32),
             class_ends=np.empty(data.n_classes, np.uint32),
             class_totals=np.empty(data.n_classes, np.float32),
+            offsets=np.empty(n_rows, np.uint32),
+            class_counts=np.empty(data.n_classes, np.uint16),
+            run_ends=np.empty(data.n_classes, np.uint32),
+            counts=aligned(data.n_bins // WIDTH, data.n_classes * BATCH * WIDTH, np.uint8),
             lines=np.empty(n_rows, np.uint32),
             scores=np.empty(n_slots, np.float32),
             cuts=np.empty(n_slots, np.int32),

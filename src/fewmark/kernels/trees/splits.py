@@ -1,21 +1,20 @@
-"""The best split of one node.
+"""The best split of one node."""
 
-A node's rows are grouped by class. For each row, its weight is added to the thresholds that send it left; at
-the end of a class, that class's part of the impurity is added to running totals. So nothing is sorted, there
-is no class × bin table, and a class that is absent from the node costs nothing.
-"""
+from typing import Any
 
 import numpy as np
 
 from fewmark.arrays import Floats, Indices
-from fewmark.kernels.jit import bare_part
+from fewmark.kernels.jit import bare_part, inner_part
+from fewmark.kernels.trees.counts import BATCH
 from fewmark.kernels.trees.draws import draw_into
-from fewmark.kernels.trees.lanes import GROUP, WIDTH, look_up, only_where, peaks, prefetch, x_log2_x, zeros
+from fewmark.kernels.trees.lanes import GROUP, any_reaches, only_where, peaks, x_log2_x
 from fewmark.kernels.trees.records import CACHE_LINE, MAX_BINS, Binned, Growth, Scratch
+from fewmark.kernels.trees.sums import count_batch, counted_sums, fetch_batch, lay_out_counts, weighed_sums
+from fewmark.kernels.trees.vectors import WIDTH
 
 NONE = -1
-_CACHED_BYTES = 1 << 22  # bins up to this size stay near the processor, and need no prefetching
-_AHEAD = 2 * GROUP
+_CACHED_BYTES = 1 << 22
 
 
 @bare_part
@@ -37,42 +36,15 @@ def tally(data: Binned, work: Scratch, start: int, end: int) -> tuple[int, float
     return present + 1, total  # type: ignore[return-value]
 
 
-@bare_part
-def _score_group(
-    data: Binned, work: Scratch, rows: Indices, present: int, weight: float, least: float, gain_ratio: bool, slot: int
-) -> None:
-    """Note the best cut of the three features from `slot` in the pool.
-
-    A score is, up to a constant of the node, its weight times the fall in Gini impurity or in entropy.
-    """
-    stride = data.bins.shape[1]
-    starts = (work.pool[slot] * stride, work.pool[slot + 1] * stride, work.pool[slot + 2] * stride)
-    for first in range(0, data.n_bins, WIDTH):
-        goes_left = data.goes_left[MAX_BINS - first :]
-        left, left_terms, right_terms, position = zeros(), zeros(), zeros(), np.uint64(0)
-        for group in range(present):
-            own_left = zeros()
-            while True:
-                own_left = own_left + work.node_weights[position] * look_up(
-                    goes_left, data.bins, starts, rows[position]
-                )
-                position += np.uint64(1)
-                if position == work.class_ends[group]:
-                    break
-            own_right = work.class_totals[group] - own_left
-            left = left + own_left
-            if not gain_ratio:
-                left_terms, right_terms = left_terms + own_left * own_left, right_terms + own_right * own_right
-            elif work.class_totals[group] > 1:
-                left_terms = left_terms + (x_log2_x(own_left) + x_log2_x(own_right))
-        right = weight - left
-        if gain_ratio:
-            score = left_terms - (x_log2_x(left) + x_log2_x(right))
-        else:
-            score = left_terms / left + right_terms / right
-        tops, lanes, lefts = peaks(only_where(only_where(score, left, least), right, least), left)
+@inner_part
+def _note_cuts(work: Scratch, slot: int, first: int, score: Any, left: Any, bar: float) -> None:
+    """Note the best cut so far of each of the three features from `slot`, unless none of them reaches `bar`."""
+    for member in range(GROUP if first == 0 else 0):
+        work.scores[slot + member] = -np.inf
+    if any_reaches(score, bar):
+        tops, lanes, lefts = peaks(score, left)
         for member in range(GROUP):
-            if first == 0 or tops[member] > work.scores[slot + member]:
+            if tops[member] > work.scores[slot + member]:
                 work.scores[slot + member], work.cuts[slot + member] = tops[member], first + lanes[member]
                 work.left_weights[slot + member] = lefts[member]
 
@@ -87,29 +59,62 @@ def _gini_limits(totals: Floats) -> tuple[float, float]:
     return squares / weight, heaviest + (squares - heaviest * heaviest) / (weight - heaviest)
 
 
+@inner_part
+def _list_lines(data: Binned, work: Scratch, rows: Indices) -> int:
+    """List the cache lines of a feature that hold these rows, if the bins are too many to stay in the cache."""
+    n_lines = 0
+    if len(work.pool) * data.bins.shape[1] > _CACHED_BYTES:
+        for position in range(len(rows)):
+            work.lines[n_lines] = rows[position] // CACHE_LINE * CACHE_LINE
+            n_lines += n_lines == 0 or work.lines[n_lines] != work.lines[n_lines - 1]
+    return n_lines
+
+
+@inner_part
+def _draw_ahead(growth: Growth, work: Scratch, slot: int, drawn: int) -> int:
+    """See that the batch from `slot` is drawn, and the next if it will be tried. Returns how many are `drawn` then."""
+    wanted = max(slot + BATCH, min(slot + 2 * BATCH, growth.max_features))
+    if not growth.shuffle or wanted <= drawn:
+        return drawn
+    wanted = max(wanted, min(2 * wanted, growth.max_features))  # in growing lots, whose waits for memory overlap
+    draw_into(work.pool, drawn, wanted, len(work.pool) - BATCH, work.state)
+    return wanted
+
+
 @bare_part
 def _search(
     data: Binned, growth: Growth, work: Scratch, rows: Indices, present: int, weight: float, least: float, enough: float
 ) -> tuple[int, int]:
     """Score `max_features` features, more if none of them can split the node, or fewer if one scores `enough`.
 
-    Returns the slot of the first with the highest score, and how many were scored.
+    A score is, up to a constant of the node, its weight times the fall in Gini impurity or in entropy. Returns the slot
+    of the first with the highest score, and how many were scored.
     """
-    n_offered, n_lines = len(work.pool) - GROUP, 0
-    if n_offered * data.bins.shape[1] > _CACHED_BYTES:
-        for position in range(len(rows)):
-            work.lines[n_lines] = rows[position] // CACHE_LINE * CACHE_LINE
-            n_lines += n_lines == 0 or work.lines[n_lines] != work.lines[n_lines - 1]
-    best, top, drawn = NONE, np.float32(-np.inf), 0
+    n_offered, lines = len(work.pool) - BATCH, work.lines[: _list_lines(data, work, rows)]
+    n_runs, squares = (0, np.float32(0)) if growth.gain_ratio else lay_out_counts(data, work, len(rows), present)
+    best, top, bar, drawn = NONE, np.float32(-np.inf), np.float32(-np.inf), 0
     for slot in range(0, n_offered, GROUP):
-        wanted = min(n_offered, max(slot + GROUP, min(slot + GROUP + _AHEAD, growth.max_features)))
-        if growth.shuffle:
-            draw_into(work.pool, drawn, wanted, n_offered, work.state)
-        for coming in range(drawn, wanted):
-            for line in range(n_lines):
-                prefetch(data.bins, work.pool[coming] * data.bins.shape[1] + work.lines[line])
-        drawn = wanted
-        _score_group(data, work, rows, present, weight, least, growth.gain_ratio, slot)
+        member = slot % BATCH
+        if member == 0:
+            drawn = _draw_ahead(growth, work, slot, drawn)
+            next_lines = lines if slot + BATCH < min(n_offered, growth.max_features) else lines[:0]
+            if n_runs:
+                count_batch(data, work, rows, present, slot, next_lines)
+            else:
+                fetch_batch(data, work, slot + BATCH, next_lines)
+        if not growth.gain_ratio:  # C4.5 needs every feature's score, and otherwise only a tie can matter
+            bar = np.nextafter(top, np.float32(np.inf)) if growth.shuffle else top
+        for first in range(0, data.n_bins, WIDTH):
+            if n_runs:
+                left, left_terms, right_terms = counted_sums(work, n_runs, squares, member, first)
+            else:
+                left, left_terms, right_terms = weighed_sums(data, work, rows, present, growth.gain_ratio, slot, first)
+            right = weight - left
+            if growth.gain_ratio:
+                score = left_terms - (x_log2_x(left) + x_log2_x(right))
+            else:
+                score = left_terms / left + right_terms / right
+            _note_cuts(work, slot, first, only_where(only_where(score, left, least), right, least), left, bar)
         for scored in range(slot, min(slot + GROUP, n_offered)):
             if work.scores[scored] > top:
                 best, top = scored, work.scores[scored]
@@ -139,13 +144,14 @@ def _x_log2_x(x: float) -> float:
 
 
 @bare_part
-def _best_ratio(
-    data: Binned, work: Scratch, n_scored: int, n_cuts: float, present: int, weight: float
+def best_ratio(
+    data: Binned, work: Scratch, n_scored: int, n_rows: int, least: float, present: int, weight: float
 ) -> tuple[int, float, float]:
     """C4.5's choice: of the features with at least the mean gain, the highest gain ratio.
 
     A gain is first charged log2(number of cuts) bits. Returns the slot, its gain times weight, and its ratio.
     """
+    n_cuts = max(1.0, n_rows - 2 * np.ceil(least) + 1)
     whole = entropy = _x_log2_x(np.float64(weight))
     for group in range(present):
         entropy -= _x_log2_x(np.float64(work.class_totals[group]))
@@ -167,24 +173,26 @@ def _best_ratio(
 
 
 @bare_part
+def least_weight(data: Binned, growth: Growth, weight: float) -> float:
+    """What each side of a split needs in a node of this `weight`, less a margin for rounding in sums of weights."""
+    least = max(growth.min_leaf, min(0.1 * weight / data.n_classes, 25.0) if growth.gain_ratio else 0.0)
+    return np.float32(max(0.5, least - 1e-6 * weight) if least > 1 else 0.5)  # type: ignore[return-value]
+
+
+@bare_part
 def best_split(
     data: Binned, growth: Growth, work: Scratch, start: int, end: int, present: int, weight: float
 ) -> tuple[int, float, float]:
     """For a tallied node: the pool slot of the best feature or NONE, its gain times weight, and its gain ratio."""
-    least, unsplit, enough = growth.min_leaf, 0.0, np.inf
-    if growth.gain_ratio:
-        least = max(least, min(0.1 * weight / data.n_classes, 25.0))
-    else:
+    least, unsplit, enough = least_weight(data, growth, weight), 0.0, np.inf
+    if not growth.gain_ratio:
         unsplit, highest = _gini_limits(work.class_totals[:present])
         enough = highest * (1 - 1e-6) if growth.shuffle else np.inf
-    # The margin is for rounding in sums of weights that are not whole.
-    margin = np.float32(max(0.5, least - 1e-6 * weight) if least > 1 else 0.5)
-    best, n_scored = _search(data, growth, work, work.rows[start:end], present, weight, margin, enough)
+    best, n_scored = _search(data, growth, work, work.rows[start:end], present, weight, least, enough)
     if best == NONE:
         return NONE, 0.0, 0.0
     if growth.gain_ratio:
-        n_cuts = max(1.0, end - start - 2 * np.ceil(margin) + 1)
-        return _best_ratio(data, work, n_scored, n_cuts, present, weight)
+        return best_ratio(data, work, n_scored, end - start, least, present, weight)
     if not growth.shuffle:
         best = _widest_of_best(data, work, work.rows[start:end], best, n_scored)
     return best, max(0.0, work.scores[best] - unsplit), 0.0

@@ -12,6 +12,7 @@ from fewmark.data.view import View
 from fewmark.errors import FewmarkError
 from fewmark.kernels.trees.projections import SPLIT, Sampling, grow_projections
 from fewmark.kernels.trees.records import Binned, Growth, Scratch
+from fewmark.kernels.trees.sorted_growth import SortedRows
 from fewmark.runtime.rounds import State, run_rounds
 from fewmark.runtime.threads import thread_map
 from fewmark.steps.base import Selector, best_first
@@ -77,7 +78,7 @@ class MCFS(Selector):
         The number of further whole runs on shuffled labels. Features are kept if they score above the upper 95%
         confidence limit of the mean of those runs' highest scores. 0 keeps every feature, in order.
     max_bins : 32, 64, 128 or 256, default 64
-        The number of levels to which each feature is rounded. The time taken is in proportion.
+        The number of levels to which each feature is rounded.
     max_candidates : int or None, default None
         Of wider input, only a shortlist of this length is ranked, as in `LassoRanker`, and the rest score zero. None
         ranks every feature, as rmcfs does. A shortlist needs ``n_permutations=0``.
@@ -243,8 +244,11 @@ class MCFS(Selector):
         """The split nodes of these projections' trees."""
         size, n_splits = projections.shape[1], int(self.n_splits)
         growth = Growth(gain_ratio=True, max_features=size, max_depth=UNLIMITED, min_leaf=2.0, shuffle=True)
-        splits, work = np.empty(len(seeds) * n_splits * sampling.n_train.sum(), SPLIT), Scratch.sized(data, size)
-        return splits[: grow_projections(data, growth, work, sampling, projections, seeds, n_splits, splits)].copy()
+        n_rows = int(sampling.n_train.sum())
+        splits = np.empty(len(seeds) * n_splits * n_rows, SPLIT)
+        work, lists = Scratch.sized(data, size), SortedRows.sized(data, size, n_rows)
+        n_written = grow_projections(data, growth, work, lists, sampling, projections, seeds, n_splits, splits)
+        return splits[:n_written].copy()
 
     def _finish_run(self, state: State) -> None:
         scores = state["importance"] / (self.n_splits * np.maximum(1, state["draws"]))
