@@ -34,6 +34,7 @@ from fewmark.errors import FewmarkError, suggest
 from fewmark.runtime.threads import thread_map
 
 SMALLEST_CLASS = 3  # with fewer samples, a class cannot be both learned and tested
+_CHECKSUM_PIECE = 1 << 18  # values. Results record the checksum, so this must not change.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,9 +175,8 @@ class Cohort:
         """SHA-256 of the ids and values, whatever file they came from."""
         digest = hashlib.sha256(repr((list(self.samples.index), list(self.features))).encode())
         view = self.view()
-        digest.update(
-            b"".join(thread_map(lambda span: hashlib.sha256(view.block(span).T.data).digest(), view.spans(), 2))
-        )
+        spans = view.spans(_CHECKSUM_PIECE)
+        digest.update(b"".join(thread_map(lambda span: hashlib.sha256(view.block(span).T.data).digest(), spans, 2)))
         return digest.hexdigest()
 
     def column(self, name: str) -> pd.Series:

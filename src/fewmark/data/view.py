@@ -12,7 +12,7 @@ from fewmark.data.scales import Scale, guess_scale
 from fewmark.data.storage.disk import Stored
 from fewmark.data.summary import Summariser, SummarisingReader
 
-_BLOCK_VALUES = 1 << 18  # a block stays in the processor's cache while it is worked on
+_BLOCK_VALUES = 1 << 20  # a block stays in the processor's cache, and is worth a thread's turn at the interpreter
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ class View:
         if rows is not None and np.array_equal(rows, np.arange(len(values))):
             rows = None  # whole columns are copied several times as fast
         shape = (len(values if rows is None else rows), values.shape[1])
-        width = max(1, 4 * _BLOCK_VALUES // max(1, len(values)))
+        width = max(1, _BLOCK_VALUES // max(1, len(values)))
 
         def read(columns: Indices) -> Floats:
             if rows is None:
@@ -134,10 +134,20 @@ class View:
         """
         return self.read(np.asarray(columns, np.intp))
 
-    def spans(self) -> list[slice]:
-        """Return ranges of columns, each of a size that is quick to work on."""
+    def spans(self, n_values: int | None = None) -> list[slice]:
+        """Return ranges of columns.
+
+        Parameters
+        ----------
+        n_values : int, optional
+            About how many values a range holds. By default, as many as are quick to work on.
+
+        Returns
+        -------
+        list of slice
+        """
         samples, features = self.shape
-        width = max(1, _BLOCK_VALUES // max(1, samples))
+        width = max(1, (n_values or _BLOCK_VALUES) // max(1, samples))
         return [slice(start, min(start + width, features)) for start in range(0, features, width)]
 
     def block(self, span: slice) -> Floats:

@@ -10,7 +10,7 @@ from fewmark.data.summary import Summary
 from fewmark.data.view import View
 from fewmark.kernels.moments import across_classes, add_samples, summarise_runs
 
-_PIECE_MEANS, _MOST_COLUMNS = 1 << 17, 1 << 15
+_PIECE_MEANS, _MOST_COLUMNS = 1 << 19, 1 << 15
 
 
 def summarise_sorted(block: Floats, starts: Indices) -> Summary:

@@ -1,5 +1,6 @@
 """A matrix in a file, from which a few columns are read at a time."""
 
+import os
 import weakref
 from itertools import pairwise
 from threading import Lock
@@ -12,6 +13,7 @@ from fewmark.data.storage.scratch import out_of_room, scratch_file
 
 VALUE_BYTES = 4
 _PIECE_VALUES = 1 << 21
+_MOST_BYTES_A_READ = 1 << 30  # macOS refuses 2 GB
 
 Positions = slice | int | np.integer | Indices | list[int]
 
@@ -36,10 +38,18 @@ class ValueFile:
 
     def read_into(self, values: Floats, position: int) -> None:
         """Fill the contiguous array `values`, from the value at `position` on."""
-        with self._lock:
-            self._file.seek(self._start + VALUE_BYTES * position)
-            if self._file.readinto(values) != values.nbytes:
+        empty, offset = values.reshape(-1).view(np.uint8).data, self._start + VALUE_BYTES * position
+        while empty:
+            if not (n_read := self._read_at(empty, offset)):
                 raise OSError("The file that holds the matrix was cut short while it was in use.")
+            empty, offset = empty[n_read:], offset + n_read
+
+    def _read_at(self, buffer: memoryview, offset: int) -> int:
+        if hasattr(os, "preadv"):  # it lets threads read side by side, but Windows lacks it
+            return os.preadv(self._file.fileno(), [buffer[:_MOST_BYTES_A_READ]], offset)
+        with self._lock:
+            self._file.seek(offset)
+            return int(self._file.readinto(buffer))
 
     def write(self, values: Floats, position: int) -> None:
         """Write `values` row after row, from the value at `position` on."""
