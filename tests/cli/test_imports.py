@@ -40,3 +40,16 @@ sys.exit(", ".join({"sklearn", "numba", "matplotlib", "scipy", "filelock"} & set
 """
     subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path)
     assert (tmp_path / "calls.tsv").exists()
+
+
+def test_with_a_second_core_only_the_reports_process_loads_matplotlib(tmp_path):
+    fewmark.simulate(40, 100, 2, tmp_path)
+    program = """
+import sys
+from fewmark.cli import app
+cohort = ["matrix.tsv.gz", "--samples", "samples.tsv", "--label", "label"]
+app(["discover", *cohort, "--panel-size", "3", "--jobs", "2", "--out", "found"], standalone_mode=False)
+sys.exit("matplotlib" in sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path)
+    assert (tmp_path / "found/report.html").exists()

@@ -8,11 +8,14 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import fewmark
+from fewmark.api.running.plan import Plan
+from fewmark.data.findings import Findings
 from fewmark.data.io.matrices import cache
 from fewmark.data.io.text.numbers import ValueReader
 from fewmark.data.storage import disk, writer
@@ -135,6 +138,46 @@ def test_a_full_disk_is_noticed_before_the_file_is_parsed(tmp_path, monkeypatch)
         fewmark.read_cohort(text(tmp_path), memory=TIGHT)
     assert all(words in str(refusal.value) for words in ("m.csv", "does not fit in memory", "FEWMARK_CACHE"))
     assert fewmark.read_cohort(text_by_sample(tmp_path)).shape == (23, 38)  # memory then holds the interim copy too
+
+
+@pytest.mark.parametrize(
+    ("file_system", "memory", "kind"),
+    [
+        ("ext4", None, DiskMatrix),
+        ("ext4", "1000GB", np.ndarray),
+        ("nfs4", None, np.ndarray),
+        ("tmpfs", None, np.ndarray),
+    ],
+)
+def test_by_default_a_large_study_works_from_a_local_disk_only(tmp_path, monkeypatch, file_system, memory, kind):
+    mounts = [SimpleNamespace(mountpoint=tmp_path.anchor, fstype="xfs")]
+    mounts.append(SimpleNamespace(mountpoint=str(tmp_path.resolve()), fstype=file_system))
+    monkeypatch.setenv("FEWMARK_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    monkeypatch.setattr(writer, "LARGE_BYTES", 100)
+    with patch.object(Plan, "carry_out", autospec=True, return_value=Findings()) as carry_out:
+        labels = pd.Series(np.arange(23) % 2, PERCENT.columns, name="label")
+        fewmark.discover(text(tmp_path), labels.to_frame(), label="label", scale="percent", memory=memory)
+    assert isinstance(carry_out.call_args.args[0].design.cohort.matrix, kind)
+
+
+@pytest.mark.parametrize("has_preadv", [True, False])
+def test_a_file_is_read_whole_or_said_to_be_cut_short(tmp_path, monkeypatch, has_preadv):
+    monkeypatch.setattr(disk, "_MOST_BYTES_A_READ", 7)
+    if not has_preadv:
+        monkeypatch.delattr(os, "preadv", raising=False)
+    file, found = disk.ValueFile((tmp_path / "values").open("w+b"), start=3), np.empty((4, 5), np.float32)
+    file.write(np.arange(30, dtype=np.float32), 0)
+    file.read_into(found, 10)
+    assert found.ravel().tolist() == list(range(10, 30))
+    with pytest.raises(OSError, match="cut short"):
+        file.read_into(found, 11)
+
+
+def test_the_checksum_does_not_depend_on_the_size_of_blocks(monkeypatch):
+    usual = fewmark.simulate(20, 50, 2).checksum
+    monkeypatch.setattr("fewmark.data.view._BLOCK_VALUES", 100)
+    assert fewmark.simulate(20, 50, 2).checksum == usual
 
 
 def test_a_simulation_writes_the_same_files_from_disk(tmp_path):

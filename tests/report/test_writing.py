@@ -14,7 +14,7 @@ import fewmark
 from fewmark import cli
 from fewmark.data.results import write_table
 from fewmark.report import page
-from fewmark.report.background import ReportWriter
+from fewmark.report.background import ReportWriter, report_writer
 
 
 def test_tables_are_written_as_pandas_writes_them(tmp_path):
@@ -51,6 +51,15 @@ def test_the_background_process_writes_the_same_report_or_is_done_without(result
         report.write(tmp_path)
     for path in [made / "report.html", *made.glob("figures/*")]:
         assert (tmp_path / path.relative_to(made)).read_bytes() == path.read_bytes(), path.name
+
+
+def test_a_run_takes_the_writer_that_its_command_started(monkeypatch):
+    monkeypatch.setattr(ReportWriter, "start", start := Mock())
+    with report_writer(2) as commands, report_writer(2) as runs:
+        assert runs is commands
+    with report_writer(1) as later:
+        assert later is not commands
+    assert start.call_count == 1
 
 
 def test_after_a_full_disk_the_message_names_a_command_that_works(tmp_path, monkeypatch, capsys):

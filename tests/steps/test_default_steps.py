@@ -29,6 +29,8 @@ from fewmark.data.scales import guess_scale
 from fewmark.data.view import View
 from fewmark.kernels.class_pairs import keep_best_for_each_pair
 from fewmark.kernels.linear.denoising import denoising_averages
+from fewmark.kernels.linear.pair_errors import small_exp
+from fewmark.kernels.linear.panel_growth import _highest
 from fewmark.steps.classifiers.blend import _class_shape
 from fewmark.steps.moments import f_statistic, most_variable
 from tests.support import planted
@@ -156,6 +158,18 @@ def test_joint_panel_equals_the_plain_version(seed):
         + rng.normal(size=(300, 25))
     )
     assert JointPanel(5).fit(X, y).order_.tolist() == plain_panel(X, y, 5)
+
+
+@given(st.floats(-80, 0, width=32))
+def test_small_exp_is_numpys(x):
+    assert small_exp(np.float32(x)) == pytest.approx(np.exp(x), rel=1e-5, abs=0)
+
+
+@given(st.lists(st.sampled_from([-1, 0, 1e-30, 0.5, 0.5000001, 7, np.inf]), min_size=1, max_size=30), st.integers(1, 9))
+def test_the_highest_gains_are_those_of_a_stable_sort(gains, count):
+    gains = np.array(gains, np.float32)
+    expected = [place for place in np.argsort(-gains, kind="stable")[:count] if gains[place] >= 0]
+    assert _highest(gains, count).tolist() == sorted(expected)
 
 
 def test_joint_panel_passes_over_near_copies():
