@@ -28,7 +28,7 @@ _MAX_DEFAULT_SIZE = 1000
 _N_EDGES = 500
 _BATCH_ROWS = 1 << 15  # trees × training rows in one call
 _BATCHES_A_ROUND = 32
-_SLOWER_THAN_GINI = 2.6  # logarithms, pruning and testing
+_SLOWER_THAN_GINI = 5  # at the fewest bins, whose number does not matter here
 # dmLab's automatic balance: the ratio of the smallest class to the largest, and the root that shrinks classes.
 _IMBALANCE = (0.001, 0.0025, 0.005, 0.0075, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2)
 _ROOTS = (4, 3.75, 3.5, 3.25, 3, 2.5, 2, 1.75, 1.5, 1.2, 1)
@@ -168,7 +168,7 @@ class MCFS(Selector):
     def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
         n_projections, size = self._shape(min(n_features, self.max_candidates or n_features))
         n_rows = self.train_size * min(n_samples, self.max_samples or n_samples)
-        tree = _SLOWER_THAN_GINI * tree_seconds(n_rows, n_classes, size, self.max_bins, None, size)
+        tree = _SLOWER_THAN_GINI * tree_seconds(n_rows, n_classes, size, min(BIN_COUNTS), None, size)
         return n_projections * self.n_splits * tree * (1 + self.n_permutations)
 
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
