@@ -3,7 +3,8 @@
 A simulated cohort of 1,473 samples × 408,765 probes in 59 classes, read from Parquet. The whole `fewmark discover` is
 timed as a command: 16 training sets, calibration, audits, baselines and the report. The peer is one fit of
 scikit-learn's 100-tree forest on the same matrix, already in memory, on one thread. Memory is the peak resident size,
-which leaves out the system's cache of the files that a run reads.
+which leaves out the system's cache of files. By default a matrix of this size is worked on from a temporary file; a
+`--memory` that holds it keeps it in memory. Each side runs once.
 """
 
 from sklearn.ensemble import RandomForestClassifier
@@ -32,7 +33,7 @@ def run():
     with large_cohort(1473, 408_765, 59) as cohort:
         runs = {
             "By default": cohort.discover("default"),
-            "With `--memory 3GB`": cohort.discover("limited", "--memory", "3GB"),
+            "With `--memory 8GB`": cohort.discover("in memory", "--memory", "8GB"),
         }
         forest = forest_seconds(cohort.files)
         page = (cohort.results / "default" / "report.html").stat().st_size
