@@ -170,6 +170,15 @@ def test_expected_time_grows_with_the_data(step):
     assert 0 < step.expected_seconds(80, 2000, 4) < step.expected_seconds(1473, 408_765, 59)
 
 
+@pytest.mark.parametrize(
+    ("n_features", "most", "size"),
+    [(428_799, None, 655), (428_799, 40_000, 61), (40_001, 40_000, 200), (10**6, 400, 10)],
+)
+def test_a_projection_of_a_shortlist_holds_its_share_of_a_whole_one(n_features, most, size):
+    n_projections = round(100 * (most or n_features) / size)
+    assert MCFS(max_candidates=most, n_permutations=0)._shape(n_features) == (n_projections, size)
+
+
 def test_mcfs_on_a_shortlist_equals_mcfs_on_those_columns():
     X, y = planted((20, 20, 20), n_features=300)
     X, settings = X[:, ::-1], {"n_projections": 200, "n_permutations": 0, "random_state": 0}

@@ -24,7 +24,7 @@ from fewmark.steps.trees.engine import UNLIMITED, draw_seeds
 from fewmark.steps.trees.interdependencies import add_edges, strongest
 from fewmark.steps.trees.quantise import BIN_COUNTS, quantise
 
-_MAX_DEFAULT_SIZE = 1000
+_MIN_DEFAULT_SIZE, _MAX_DEFAULT_SIZE = 10, 1000
 _N_EDGES = 500
 _BATCH_ROWS = 1 << 15  # trees × training rows in one call
 _BATCHES_A_ROUND = 32
@@ -44,6 +44,15 @@ def class_quotas(sizes: Indices, max_samples: int | None) -> Indices:
     return np.clip(np.round(shares * max_samples / shares.sum()), 2, sizes).astype(np.intp)
 
 
+def _usual_size(n_features: int, n_ranked: int) -> int:
+    """As many ranked features as a projection of the whole input would hold.
+
+    A shortlist is rich in markers. In larger projections of it, the weak ones would lose every split to the strong.
+    """
+    of_whole = min(round(n_features**0.5), _MAX_DEFAULT_SIZE)
+    return max(round(of_whole * n_ranked / n_features), min(round(n_ranked**0.5), _MIN_DEFAULT_SIZE))
+
+
 class MCFS(Selector):
     """Ranks features by their use in pruned C4.5 trees on random subsets of features (Dramiński et al. 2008).
 
@@ -61,7 +70,7 @@ class MCFS(Selector):
     n_projections : int or "auto", default "auto"
         The number of random subsets. "auto" is as many as draw each feature `feature_frequency` times on average.
     projection_size : int or "auto", default "auto"
-        The features in a subset. "auto" is round(√features), up to 1,000.
+        The features in a subset. "auto" is round(√features), up to 1,000. A shortlist gets its share of that.
     feature_frequency : float, default 100
         How often a feature is drawn on average, if `n_projections` is "auto".
     n_splits : int, default 5
@@ -155,32 +164,29 @@ class MCFS(Selector):
             )
 
     def _shape(self, n_features: int) -> tuple[int, int]:
-        """The number of projections, and the features in each."""
-        size = (
-            min(round(n_features**0.5), _MAX_DEFAULT_SIZE) if self.projection_size == "auto" else self.projection_size
-        )
-        size = min(int(size), n_features)
-        count = (
-            round(self.feature_frequency * n_features / size) if self.n_projections == "auto" else self.n_projections
-        )
+        """The number of projections for an input of this width, and the features in each."""
+        n_ranked = min(n_features, self.max_candidates or n_features)
+        size = _usual_size(n_features, n_ranked) if self.projection_size == "auto" else self.projection_size
+        size = min(int(size), n_ranked)
+        count = round(self.feature_frequency * n_ranked / size) if self.n_projections == "auto" else self.n_projections
         return int(count), size
 
     def expected_seconds(self, n_samples: int, n_features: int, n_classes: int) -> float:
-        n_projections, size = self._shape(min(n_features, self.max_candidates or n_features))
+        n_projections, size = self._shape(n_features)
         n_rows = self.train_size * min(n_samples, self.max_samples or n_samples)
         tree = _SLOWER_THAN_GINI * tree_seconds(n_rows, n_classes, size, min(BIN_COUNTS), None, size)
         return n_projections * self.n_splits * tree * (1 + self.n_permutations)
 
     def _rank(self, X: View, y: Indices) -> tuple[Floats, Indices]:
         if self.max_candidates is None or X.shape[1] <= self.max_candidates:
-            return self._rank_all(X, y)
+            return self._rank_all(X, y, self._shape(X.shape[1]))
         listed, others = np.split(by_turns(X, y, f_statistic(X, y)), [self.max_candidates])
         listed, scores = np.sort(listed), np.zeros(X.shape[1])
-        scores[listed], order = self._rank_all(X.select(listed), y)
+        scores[listed], order = self._rank_all(X.select(listed), y, self._shape(X.shape[1]))
         self.interdependencies_ |= {end: listed[self.interdependencies_[end]] for end in ("source", "target")}
         return scores, np.r_[listed[order], others]
 
-    def _rank_all(self, X: View, y: Indices) -> tuple[Floats, Indices]:
+    def _rank_all(self, X: View, y: Indices, shape: tuple[int, int]) -> tuple[Floats, Indices]:
         data = quantise(X, y, int(self.max_bins), self.n_jobs, keep_edges=False).data
         sizes = np.bincount(y)
         quotas = class_quotas(sizes, self.max_samples)
@@ -197,7 +203,7 @@ class MCFS(Selector):
             "edges": np.empty(0, np.int64),
             "edge_weights": np.empty(0),
         }
-        state = run_rounds("mcfs", state, lambda state: self._advance(state, data, sampling))
+        state = run_rounds("mcfs", state, lambda state: self._advance(state, data, sampling, *shape))
         self.interdependencies_ = strongest(state["edges"], state["edge_weights"], _N_EDGES)
         scores, order, null = state["scores"], best_first(state["scores"]), state["maxima"][1:]
         if not len(null):
@@ -206,7 +212,7 @@ class MCFS(Selector):
         self.cutoff_ = float(null.mean() + student.ppf(0.975, len(null) - 1) * null.std(ddof=1) / len(null) ** 0.5)
         return scores, order[scores[order] > self.cutoff_]
 
-    def _advance(self, state: State, data: Binned, sampling: Sampling) -> bool:
+    def _advance(self, state: State, data: Binned, sampling: Sampling, n_projections: int, size: int) -> bool:
         seed, run, first = (int(state[name][0]) for name in ("seed", "run", "batch"))
         if run > self.n_permutations:
             return False
@@ -214,7 +220,6 @@ class MCFS(Selector):
             members = np.random.default_rng([seed, run]).permutation(sampling.members)
             data, sampling = data._replace(labels=data.labels[np.argsort(members)]), sampling._replace(members=members)
         n_features, n_rows = len(data.bins), int(sampling.n_train.sum())
-        n_projections, size = self._shape(n_features)
         # Batches do not depend on the number of threads, and so neither do the sums.
         per_batch = max(1, _BATCH_ROWS // (n_rows * self.n_splits))
         n_batches = -(-n_projections // per_batch)
