@@ -4,8 +4,9 @@ A class's count fits a byte, and sums of squares over several classes fit two. T
 in a register as with float32, and the sums are the same, since both are exact.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -44,11 +45,16 @@ def _add_to(builder: Any, sums: list[Any], terms: Any) -> None:
         builder.store(builder.add(builder.load(running), term), running)
 
 
-def _cell(context: Any, builder: Any, kind: Any, table: Any, label: Any, member: Any) -> Any:
+def _cell(builder: Any, in_table: Callable[[Any], Any], label: Any, member: Any) -> Any:
     """Where a table of counts has those of one class and one feature of the batch."""
     number = builder.add(builder.mul(label, label.type(BATCH)), member)
-    first = address(context, builder, kind, table, builder.mul(number, label.type(WIDTH)))
-    return builder.bitcast(first, _BYTES.as_pointer())
+    return builder.bitcast(in_table(builder.mul(number, label.type(WIDTH))), _BYTES.as_pointer())
+
+
+def _finders(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Callable[[Any], Any]]:
+    """For each of the `arguments` that is an array, a function from a flat index to its address."""
+    typed = zip(signature.args, arguments, strict=True)
+    return [partial(address, context, builder, kind, value) for kind, value in typed if isinstance(kind, types.Array)]
 
 
 @intrinsic
@@ -73,18 +79,17 @@ def count_class(_: Any, table: Any, label: Any, steps: Any, offsets: Any, bins: 
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        index, sums = arguments[1].type, [cgutils.alloca_once_value(builder, _BYTES(None)) for _ in range(BATCH)]
-        n_rows = context.make_array(rows)(context, builder, arguments[6]).nitems
+        in_table, in_steps, in_offsets, _, in_rows = _finders(context, builder, signature, arguments)
+        _, own_class, _, _, all_bins, own_starts, own_rows = arguments
+        index, n_rows = own_class.type, context.make_array(rows)(context, builder, own_rows).nitems
+        sums = [cgutils.alloca_once_value(builder, _BYTES(None)) for _ in range(BATCH)]
         with _short_loop(builder, index(0), n_rows) as position:
-            offset = builder.zext(builder.load(address(context, builder, offsets, arguments[3], position)), index)
-            own_steps = builder.bitcast(address(context, builder, steps, arguments[2], offset), _BYTES.as_pointer())
-            row = builder.load(address(context, builder, rows, arguments[6], position))
-            codes = bins_in_row(context, builder, (bins, starts, rows.dtype), (*arguments[4:6], row))
+            offset, row = builder.zext(builder.load(in_offsets(position)), index), builder.load(in_rows(position))
+            own_steps = builder.bitcast(in_steps(offset), _BYTES.as_pointer())
+            codes = bins_in_row(context, builder, (bins, starts, rows.dtype), (all_bins, own_starts, row))
             _add_to(builder, sums, [builder.load(builder.gep(own_steps, [code])) for code in codes])
         for member, running in enumerate(sums):
-            builder.store(
-                builder.load(running), _cell(context, builder, table, arguments[0], arguments[1], index(member))
-            )
+            builder.store(builder.load(running), _cell(builder, in_table, own_class, index(member)))
         return context.get_dummy_value()
 
     return types.none(table, types.intp, steps, offsets, bins, starts, rows), generate
@@ -99,13 +104,14 @@ def sums_of_counts(_: Any, table: Any, member: Any, totals: Any, start: Any, sto
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        index, by_feature = arguments[1].type, []
+        in_table, in_totals = _finders(context, builder, signature, arguments)
+        (_, first_member, _, *classes), by_feature = arguments, []
         for feature in range(GROUP):  # one after another, so that the sums stay in registers
-            column = builder.add(arguments[1], index(feature))
+            column = builder.add(first_member, first_member.type(feature))
             sums = [cgutils.alloca_once_value(builder, _WORDS(None)) for _ in range(3)]
-            with _short_loop(builder, *arguments[3:]) as label:
-                own = builder.zext(builder.load(_cell(context, builder, table, arguments[0], label, column)), _WORDS)
-                total = spread(builder, builder.load(address(context, builder, totals, arguments[2], label)))
+            with _short_loop(builder, *classes) as label:
+                own = builder.zext(builder.load(_cell(builder, in_table, label, column)), _WORDS)
+                total = spread(builder, builder.load(in_totals(label)))
                 _add_to(builder, sums, (own, builder.mul(own, own), builder.mul(own, total)))
             by_feature.append([builder.uitofp(builder.load(running), LANES.vector) for running in sums])
         by_sum = [cgutils.pack_array(builder, vectors) for vectors in zip(*by_feature, strict=True)]

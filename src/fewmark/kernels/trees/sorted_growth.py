@@ -17,7 +17,8 @@ from fewmark.kernels.trees.splits import NONE, best_ratio, least_weight
 
 # An entry of a list has its row in the upper half, then its bin, then its class.
 _ROW, _BIN, _FIELD = np.uint64(32), np.uint64(16), np.uint64(0xFFFF)
-_LARGEST_TERM, _NO_CUT = 2.0**58, -(1 << 62)
+_LARGEST_TERM = 2.0**58
+_BARRED = -(1 << 61)  # about the score of a cut that is not allowed
 
 
 class SortedRows(NamedTuple):
@@ -111,11 +112,11 @@ def _tabulate(work: Scratch, lists: SortedRows, n_rows: int, present: int) -> in
 @inner_part
 def _best_cut(lists: SortedRows, entries: Array, least: int, class_terms: int) -> int:
     """The highest score of a cut that leaves `least` rows on each side, less the number on its left."""
-    cursors, best, last_bin = lists.cursors, _NO_CUT, np.uint16(0)
+    cursors, best, last_bin = lists.cursors, _BARRED, np.uint16(0)
     for position in range(len(entries) - least + 1):
         label, own_bin = entries[position] & _FIELD, np.uint16(entries[position] >> _BIN)
         score = class_terms - lists.side_terms[position]
-        best = max(best, score if own_bin != last_bin else _NO_CUT)
+        best = max(best, score if own_bin != last_bin else _BARRED)
         class_terms += lists.changes[cursors[label]]
         cursors[label] += 1
         last_bin = own_bin
@@ -128,7 +129,7 @@ def _score_features(data: Binned, work: Scratch, lists: SortedRows, number: int,
     node = work.nodes[number]
     class_terms = _tabulate(work, lists, node.end - node.start, present)
     for n_left in range(least):
-        lists.side_terms[n_left] = -_NO_CUT // 2
+        lists.side_terms[n_left] = -_BARRED
     labels = work.spare_rows
     for group in range(present):
         labels[group] = data.labels[work.rows[node.start + work.class_ends[group] - 1]]
@@ -138,10 +139,11 @@ def _score_features(data: Binned, work: Scratch, lists: SortedRows, number: int,
             lists.cursors[labels[group]], start = start, work.class_ends[group]
         entries = lists.entries[lists.order[slot], node.start : node.end]
         best = _best_cut(lists, entries, least, class_terms)
-        n_left = -best & lists.low_bits
-        work.scores[slot] = (best + n_left) / lists.scale if best > _NO_CUT // 4 else -np.inf
-        if best > _NO_CUT // 4:
-            work.cuts[slot], work.left_weights[slot] = entries[n_left - 1] >> _BIN & _FIELD, n_left
+        work.scores[slot] = -np.inf
+        if best > _BARRED // 2:
+            n_left = -best & lists.low_bits
+            work.scores[slot], work.left_weights[slot] = (best + n_left) / lists.scale, n_left
+            work.cuts[slot] = entries[n_left - 1] >> _BIN & _FIELD
 
 
 @bare_kernel

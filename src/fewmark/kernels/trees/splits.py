@@ -102,7 +102,7 @@ def _search(
                 count_batch(data, work, rows, present, slot, next_lines)
             else:
                 fetch_batch(data, work, slot + BATCH, next_lines)
-        if not growth.gain_ratio:  # C4.5 needs every feature's score, and otherwise only a tie can matter
+        if not growth.gain_ratio:  # C4.5 needs every feature's score; Gini only those that lead, or tie if unshuffled
             bar = np.nextafter(top, np.float32(np.inf)) if growth.shuffle else top
         for first in range(0, data.n_bins, WIDTH):
             if n_runs:
