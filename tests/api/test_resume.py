@@ -1,7 +1,6 @@
 """Runs that are stopped, and runs on a cluster, give what an unbroken run gives."""
 
 import errno
-import io
 import logging
 import socket
 import subprocess
@@ -141,11 +140,12 @@ def test_without_flock_a_living_run_keeps_its_folder_and_a_killed_one_loses_it(t
         assert folder.tasks.is_dir()
 
 
-def test_a_cluster_is_sent_only_the_rows_and_columns_in_use():
+def test_a_cluster_is_sent_only_the_rows_and_columns_in_use(tmp_path):
     data = StudyData.of(COHORT.subset(np.arange(5, 50), np.arange(3, 20)), 3)
     pieces = list(data.matrix_pieces(100))
     assert max(map(len, pieces)) <= 100
-    received = data.with_matrix(None).with_matrix(io.BytesIO(b"".join(pieces)))
+    (tmp_path / "sent").write_bytes(b"".join(pieces))
+    received = data.with_matrix(None).with_matrix((tmp_path / "sent").open("rb"))
     np.testing.assert_array_equal(received.cohort.matrix, COHORT.values[5:50, 3:20])
 
 

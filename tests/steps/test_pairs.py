@@ -81,7 +81,7 @@ def test_screen_keeps_the_perfect_pair_of_a_small_class():
 
 
 def test_screen_never_reads_all_pairs_at_once():
-    X, y = planted((100, 100), 150)
+    X, y = planted((100, 100), 300)
     view, widths = all_pairs(X)[0], []
     PairScreen().fit(view.map(lambda block, columns: widths.append(len(columns)) or block), y)
     assert sum(widths) == view.shape[1] > 5 * max(widths)

@@ -1,6 +1,5 @@
 """Class sums kept by fold give what the values give, from one pass, and owe nothing to held-out rows."""
 
-import io
 import pickle
 from dataclasses import replace
 from unittest.mock import patch
@@ -80,11 +79,12 @@ def test_held_out_rows_change_no_bit_of_a_summary():
     np.testing.assert_equal(*found)
 
 
-def test_a_copy_for_a_cluster_gives_the_same_sums():
+def test_a_copy_for_a_cluster_gives_the_same_sums(tmp_path):
     design, [(split, y), *_] = training_sets(awkward_cohort())
     here = summarise(design.data.view(split.rows), y)
     there = pickle.loads(pickle.dumps(design.data.with_matrix(None)))
-    there = there.with_matrix(io.BytesIO(b"".join(design.data.matrix_pieces(1000))))
+    (tmp_path / "sent").write_bytes(b"".join(design.data.matrix_pieces(1000)))
+    there = there.with_matrix((tmp_path / "sent").open("rb"))
     np.testing.assert_equal(vars(summarise(there.view(split.rows), y)), vars(here))
 
 
