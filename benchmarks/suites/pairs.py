@@ -14,7 +14,7 @@ import pandas as pd
 import fewmark as fm
 from benchmarks.harness import shared, table, timed, timed_once
 from benchmarks.rscript import in_r
-from fewmark.data.view import View
+from fewmark.data.view import FeatureInfo, View
 from fewmark.steps.pairs.bags import Bag, draw_rows
 
 
@@ -31,7 +31,11 @@ def screened(X, y, count=80):
     step = fm.PairFeatures().fit(X)
     pairs = step.apply(View.of(X))
     order = fm.PairScreen(count).fit(pairs, y).order_
-    return replace(pairs.select(order), sources=step.sources(order))
+
+    def describe(columns):
+        return FeatureInfo(columns.astype(str), np.full(len(columns), "beta"), step.sources(columns))
+
+    return replace(pairs, describer=describe).select(order)
 
 
 def rglm_times():
