@@ -17,6 +17,7 @@ from fewmark.runtime.memory import spare_bytes, study_bytes
 
 #: A matrix up to this size always stays in memory, and an interim one up to that size wherever it fits.
 SMALL_BYTES, SMALL_INTERIM_BYTES = 16e6, 64e6
+#: Above this size, `sparing_memory` puts a matrix on disk.
 LARGE_BYTES = 1e9
 _DISK_MARGIN = 1.2  # a study also keeps its class sums on the disk
 _TILE = 256  # columns that are transposed at a time, to stay in the processor's cache
@@ -42,7 +43,7 @@ def interim(applies: bool = True) -> AbstractContextManager[None]:
 def sparing_memory(applies: bool = True) -> AbstractContextManager[None]:
     """Put the very large matrices made in this block on a local disk, even where memory has room.
 
-    A study is as quick from a file that the system holds in its cache, and that memory gives way to other programs.
+    A study is only a little slower from a file in the system's cache, and that memory gives way to other programs.
     """
     return _on_disk_above(LARGE_BYTES if applies and is_on_local_disk() else inf)
 

@@ -51,10 +51,9 @@ class StudyData:
 
     def matrix_pieces(self, n_values: int) -> Iterator[Floats]:
         """For a cluster: the rows and columns in use, feature after feature, about `n_values` at a time."""
-        view, (n_samples, n_features) = self.cohort.view(), self.cohort.shape
-        width = max(1, n_values // n_samples)
-        for start in range(0, n_features, width):
-            yield view.block(slice(start, min(start + width, n_features))).ravel(order="F")
+        view = self.cohort.view()
+        for span in view.spans(n_values):
+            yield view.block(span).ravel(order="F")
 
     def with_matrix(self, file: IO[bytes] | None) -> "StudyData":
         """The same data over a `file` of those pieces. With None it has no values, and is light to send."""

@@ -151,7 +151,7 @@ def lay_out(cohort: Cohort, settings: Settings, sheet_columns: Iterable[str] = (
         cohort = cohort.judged(np.flatnonzero(~is_test))
         _check_counts(cohort)
         data = StudyData.of(cohort, len(classes), required, sheet_columns)
-        data.cohort.checksum  # noqa: B018  (kept from here on)
+        data.cohort.checksum  # noqa: B018  (a cached property, worked out here so that it overlaps the repeats)
         # Test rows must not shape the folds.
         pairs = _repeats(cohort.subset(~is_test), unmerged, is_loose) if is_test.any() else repeats()
     groups = linked_groups(len(y), patients.of(cohort), repeat_positions(pairs, ids))
